@@ -11,7 +11,7 @@ const config: Config = {
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: {
     '^nestjs-sentinel$': '<rootDir>/lib/index.ts',
-    '^nestjs-sentinel/(.+)$': '<rootDir>/lib/$1/index.ts',
+    '^nestjs-sentinel/(.+)$': ['<rootDir>/lib/$1/index.ts', '<rootDir>/lib/telemetry/$1/index.ts'],
     '^(\\.{1,2}/.*)\\.js$': ['$1.js', '$1.ts'],
   },
   transform: {

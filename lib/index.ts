@@ -1,5 +1,5 @@
 export * from './core/index.js';
-export type { Priority } from './core/call.js';
+export type { Priority } from './algorithms/overload/pacer.js';
 export type { ResourceClassOptions, ResourceHandler, ResourceOptions } from './nest/methods/resource-options.js';
 export { SentinelResource, type ResourceDecorator } from './nest/methods/sentinel-resource.decorator.js';
 export { SentinelEntry, SentinelSignal } from './nest/methods/parameter.decorators.js';

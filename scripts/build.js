@@ -9,7 +9,7 @@ import { documentRuleFields } from './rule-docs.js';
 
 const COMPILED = 'build/lib';
 /** What every app would otherwise have to find, and read file by file, as it starts. */
-const BUNDLED = ['zod', 'ipaddr.js', 'fastest-levenshtein'];
+const BUNDLED = ['zod', 'ipaddr.js', 'fastest-levenshtein', 're2js', 'redos-detector'];
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 
 function compile() {
@@ -19,7 +19,7 @@ function compile() {
 }
 
 async function finishDeclarations() {
-  const { KINDS } = await import(`../${COMPILED}/rules/registry.js`);
+  const { KINDS } = await import(`../${COMPILED}/rules/kinds.js`);
   documentRuleFields('dist/esm', KINDS.values());
   cpSync('dist/esm', 'dist/cjs', { recursive: true });
   writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');
@@ -40,7 +40,7 @@ async function bundle() {
   const bundled = await rollup({
     input: {
       ...Object.fromEntries(entries.map((name) => [name, `${COMPILED}/${name}.js`])),
-      'sentinel-worker': `${COMPILED}/threads/sentinel-worker.js`,
+      'sentinel-worker': `${COMPILED}/core/threads/sentinel-worker.js`,
     },
     external: (id) => !/^(\.|\/|\0|[A-Z]:|build\/)/.test(id) && !BUNDLED.includes(id.split('/')[0]),
     plugins: [nodeResolve(), commonjs()],
@@ -61,7 +61,7 @@ async function bundle() {
 }
 
 async function writeRuleSchema() {
-  const { rulesJsonSchema } = await import(`../${COMPILED}/sources/json-schema.js`);
+  const { rulesJsonSchema } = await import(`../${COMPILED}/rules/sources/json-schema.js`);
   writeFileSync('dist/rules.schema.json', `${JSON.stringify(rulesJsonSchema())}\n`);
 }
 

@@ -29,7 +29,7 @@ function commentsIn(node, schema, path) {
 /** Rewrites each kind's `schema.d.ts` below `folder`. */
 export function documentRuleFields(folder, kinds) {
   for (const { name, schema } of kinds) {
-    const file = `${folder}/rules/${name.replace(/[A-Z]/g, '-$&').toLowerCase()}/schema.d.ts`;
+    const file = `${folder}/policies/${name.replace(/[A-Z]/g, '-$&').toLowerCase()}/schema.d.ts`;
     let text = readFileSync(file, 'utf8');
     const source = ts.createSourceFile(file, text, ts.ScriptTarget.Latest, true);
     const comments = source.statements.filter(ts.isVariableStatement).flatMap((node) => commentsIn(node, schema, name));

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { resolve } from 'node:path';
 import { afterAll, beforeAll, expect, it } from '@jest/globals';
 import ts from 'typescript';
-import { KINDS } from '../lib/rules/registry.js';
+import { KINDS } from '../lib/rules/kinds.js';
 import { documentRuleFields } from '../scripts/rule-docs.js';
 
 // These tests read the declarations as the build writes them, which is what users' editors see.

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import type { Engine } from '../core/engine.js';
-import { messageOf } from '../core/text.js';
-import { SharedGuard } from './shared-guard.js';
+import type { Runtime } from '../kernel/runtime/runtime.js';
+import { messageOf } from '../kernel/util/text.js';
+import { SharedRatePolicy } from './shared-rate-policy.js';
 import type { ClusterStore, Member, Message, StoreErrorPolicy, StoreSession } from './store.js';
 
 const MAX_REPORT_BYTES = 128 * 1024;
@@ -50,6 +50,8 @@ export interface Cluster {
   onCommand(listener: (command: unknown) => void): () => void;
 }
 
+const fleets = new WeakMap<Runtime, Fleet>();
+
 /** An engine's membership of a fleet. */
 export class Fleet implements Cluster, Member {
   readonly id = `${hostname()}-${process.pid}-${randomBytes(4).toString('hex')}`;
@@ -63,13 +65,18 @@ export class Fleet implements Cluster, Member {
   private readonly listeners = new Set<(command: unknown) => void>();
 
   constructor(
-    private readonly engine: Engine,
+    private readonly runtime: Runtime,
     store: ClusterStore,
   ) {
     // The value is not shown: it may be a client with a password.
     if (typeof store?.open !== 'function') throw new TypeError('cluster must be a store: new RedisStore({ client }).');
     this.onStoreError = store.onStoreError;
     this.session = store.open(this);
+    fleets.set(runtime, this);
+  }
+
+  static of(runtime: Runtime): Fleet | undefined {
+    return fleets.get(runtime);
   }
 
   get status(): ClusterStatus {
@@ -99,7 +106,7 @@ export class Fleet implements Cluster, Member {
   /** Rejects if the store cannot be reached. That is logged too, so the caller need not wait for it. */
   reset(resource: string | undefined, key: string | undefined): Promise<void> {
     const done = this.resetStore(resource, key);
-    done.catch((error) => this.engine.logger.error(`A reset holds for this instance only. ${messageOf(error)}`));
+    done.catch((error) => this.runtime.logger.error(`A reset holds for this instance only. ${messageOf(error)}`));
     return done;
   }
 
@@ -107,7 +114,7 @@ export class Fleet implements Cluster, Member {
     try {
       return this.reporter && jsonOf(this.reporter(), 'It', MAX_REPORT_BYTES);
     } catch (error) {
-      this.engine.warnOnce('report', `This instance's report to the fleet is left out. ${messageOf(error)}`);
+      this.runtime.warnOnce('report', `This instance's report to the fleet is left out. ${messageOf(error)}`);
       return undefined;
     }
   }
@@ -117,20 +124,20 @@ export class Fleet implements Cluster, Member {
     this.hasBeenUp = true;
     this.isDown = false;
     this.reason = undefined;
-    if (wasDown) this.engine.logger.log('The cluster store is up, and limits are shared again.');
-    this.engine.events.emit({ type: 'store', state: 'up' });
+    if (wasDown) this.runtime.logger.log('The cluster store is up, and limits are shared again.');
+    this.runtime.events.emit({ type: 'store', state: 'up' });
   }
 
   storeDown(reason: string): void {
     this.isDown = true;
     this.reason = reason;
     // It may come back empty.
-    for (const guard of this.guardsOf(undefined)) guard.refusals.clear();
+    for (const policy of this.policiesOf(undefined)) policy.refusals.clear();
     const meanwhile = MEANWHILE[this.onStoreError];
-    this.engine.logger.error(
+    this.runtime.logger.error(
       `The cluster store is down (${reason}). Until it is back, clusterMode rules ${meanwhile}.`,
     );
-    this.engine.events.emit({ type: 'store', state: 'down', reason });
+    this.runtime.events.emit({ type: 'store', state: 'down', reason });
   }
 
   counted(instances: number): void {
@@ -139,12 +146,12 @@ export class Fleet implements Cluster, Member {
 
   heard(message: Message): void {
     if (message.type === 'reset') {
-      for (const guard of this.guardsOf(message.resource)) guard.reset(message.key);
+      for (const policy of this.policiesOf(message.resource)) policy.reset(message.key);
       return;
     }
     for (const listener of this.listeners) {
       (async () => listener(message.command))().catch((error) => {
-        this.engine.logger.error(`A listener for the fleet's commands threw: ${messageOf(error)}`);
+        this.runtime.logger.error(`A listener for the fleet's commands threw: ${messageOf(error)}`);
       });
     }
   }
@@ -152,14 +159,14 @@ export class Fleet implements Cluster, Member {
   private async resetStore(resource: string | undefined, key: string | undefined): Promise<void> {
     const session = this.sessionIfUp();
     if (key === undefined) await session.forgetAll(resource);
-    else await Promise.all(this.guardsOf(resource).map((it) => session.forget(it.resource.name, it.countersOf(key))));
+    else await Promise.all(this.policiesOf(resource).map((it) => session.forget(it.resource.name, it.countersOf(key))));
     await session.publish({ type: 'reset', resource, key });
   }
 
-  private guardsOf(name: string | undefined): SharedGuard[] {
-    const { resources } = this.engine;
+  private policiesOf(name: string | undefined): SharedRatePolicy[] {
+    const { resources } = this.runtime;
     const chosen = name === undefined ? [...resources.all()] : [resources.find(name)];
-    return chosen.flatMap((resource) => resource?.guards ?? []).filter((guard) => guard instanceof SharedGuard);
+    return chosen.flatMap((resource) => resource?.policies ?? []).filter((policy) => policy instanceof SharedRatePolicy);
   }
 
   private sessionIfUp(): StoreSession {

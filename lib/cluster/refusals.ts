@@ -1,4 +1,4 @@
-import { KeyTable } from '../limiters/key-table.js';
+import { KeyTable } from '../algorithms/key-table.js';
 import type { Reading } from './store.js';
 
 /** Another instance's refund, or a reset whose message was lost, is noticed at the latest after this long. */
@@ -13,14 +13,10 @@ export interface KnownRefusal {
   readonly trustedUntil: number;
 }
 
-/** The keys that the store has refused. Dropping one costs only a question. */
+/** The keys that the store has refused. Dropping one costs only a request. */
 export class Refusals extends KeyTable<KnownRefusal> {
   constructor(maxKeys: number) {
-    super(
-      maxKeys,
-      ({ trustedUntil }, now) => trustedUntil <= now,
-      () => {},
-    );
+    super(maxKeys, { isIdle: ({ trustedUntil }, now) => trustedUntil <= now, weightOf: (known) => known.trustedUntil });
   }
 
   find(key: string, count: number): KnownRefusal | undefined {
@@ -33,7 +29,6 @@ export class Refusals extends KeyTable<KnownRefusal> {
     const { used, afterMs, lockedMs } = reading;
     // The first call after a lock-out may start the next.
     const trustedUntil = askedAt + Math.min(lockedMs || afterMs, LONGEST_TRUST_MS);
-    this.delete(key);
-    return this.add(key, { count, used, until: now + afterMs, trustedUntil });
+    return this.add(key, { count, used, until: now + afterMs, trustedUntil }, now);
   }
 }

@@ -1,31 +1,16 @@
-import type { Attempt } from '../core/attempt.js';
-import type { Check, Commit, Guard } from '../core/guard.js';
-import type { Limiter } from '../limiters/limiter.js';
-import type { Quota } from '../limiters/quota.js';
-import type { Keys } from '../rules/param-flow/keyed-guard.js';
-import type { RateRule } from '../rules/rate-fields.js';
+import type { Behavior } from '../algorithms/rate/create-limiter.js';
+import type { BaseRule } from '../kernel/policy.js';
 
 /** The fields of `flow` and `paramFlow` rules that matter to sharing. */
-export interface SharedRule extends RateRule {
-  resource: string;
-  dryRun?: boolean;
+export interface SharedRule extends BaseRule {
+  count: number;
+  controlBehavior: Behavior;
+  burstCount: number;
+  capacity?: number;
   maxKeys: number;
   blockForSec?: number;
   paramFlowItemList?: { count: number }[];
   clusterConfig?: { thresholdType?: 'per-instance' | 'total' };
-}
-
-/** A rate guard that counts in this process. */
-export interface LocalRate extends Guard, Omit<Check, 'rule'>, Commit {
-  readonly kind: Check['kind'];
-  keysOf(attempt: Attempt): Keys;
-  limiterOf(key: string): Limiter;
-  /** The key that `sentinel.reset` means, if the rule has one like it. */
-  keyToReset(key: string): string | undefined;
-  /** Counts a call that the store has admitted, as far as there is room, so that an outage grants no fresh share. */
-  mirror(attempt: Attempt, key: string, times: number, now: number): void;
-  lockOut?(key: string, until: number): void;
-  policyOf?(key: string): Pick<Quota, 'limit' | 'windowSec'>;
 }
 
 export function totalOf(rule: SharedRule, instances: number): SharedRule {

@@ -1,4 +1,4 @@
-import type { Terms } from '../limiters/limiter.js';
+import type { LimiterConfig } from '../algorithms/rate/limiter.js';
 
 /** What decides while the store is down: this instance's share of each limit, or nothing, or a refusal. */
 export type StoreErrorPolicy = 'local' | 'allow' | 'deny';
@@ -27,8 +27,8 @@ export type Message = { type: 'reset'; resource?: string; key?: string } | { typ
 export interface StoreSession {
   /** Resolves once the store is known to be up or down. */
   readonly started: Promise<void>;
-  /** Answers later, and within the store's timeout. Questions about one resource are decided in order. */
-  ask(question: Question): void;
+  /** Answers later, and within the store's timeout. Requests about one resource are decided in order. */
+  ask(request: AcquireRequest): void;
   /** Forgets all counts, or those of one resource. */
   forgetAll(resource: string | undefined): Promise<void>;
   forget(resource: string, counters: readonly Counter[]): Promise<void>;
@@ -43,7 +43,7 @@ export interface StoreSession {
 export interface SharedLimit {
   /** The same on every instance, and for every `count`. */
   readonly id: string;
-  readonly terms: Terms;
+  readonly config: LimiterConfig;
   /** How long a key that is over the limit is locked out. 0 for not at all. */
   readonly lockMs: number;
 }
@@ -66,7 +66,7 @@ export interface Payment {
   readonly waitMs: number;
 }
 
-export interface Question {
+export interface AcquireRequest {
   readonly resource: string;
   readonly parts: readonly Part[];
   /** `'take'` charges all parts or none, and `'quote'` also reads what is left. `'charge'` cannot be refused. */

@@ -1,19 +1,29 @@
 export type { Cluster, ClusterStatus, InstanceReport } from '../cluster/fleet.js';
 export type { ClusterStore, StoreErrorPolicy } from '../cluster/store.js';
-export * from '../rules/kinds.js';
-export type { InlineRules, RuleDocument } from '../rules/registry.js';
+export type { AuthorityRule, ValidAuthorityRule } from '../policies/authority/schema.js';
+export type { BulkheadRule, ValidBulkheadRule } from '../policies/bulkhead/schema.js';
+export type { ForcedState } from '../policies/degrade/breaker.js';
+export type { DegradeRule, ValidDegradeRule } from '../policies/degrade/schema.js';
+export type { FlowRule, ValidFlowRule } from '../policies/flow/schema.js';
+export type { ParamFlowRule, ValidParamFlowRule } from '../policies/param-flow/schema.js';
+export type { RetryRule, ValidRetryRule } from '../policies/retry/schema.js';
+export type { RouteRule, ValidRouteRule } from '../policies/route/schema.js';
+export type { SystemRule, ValidSystemRule } from '../policies/system/schema.js';
+export type { TimeoutRule, ValidTimeoutRule } from '../policies/timeout/schema.js';
+export * from '../rules/managers.js';
+export type { InlineRules, RuleDocument } from '../rules/kinds.js';
 export { RuleManager } from '../rules/rule-manager.js';
-export type { RuleInForce } from '../rules/rulebook.js';
-export type { Overload } from '../rules/system/overload.js';
+export type { RuleInForce } from '../rules/registry.js';
+export type { Overload } from '../policies/system/overload.js';
 export { RuleValidationError, type RuleProblem } from '../rules/validation.js';
-export { fileSource } from '../sources/file-source.js';
-export { httpSource, type HttpSourceOptions } from '../sources/http-source.js';
-export { VersionConflictError } from '../sources/source.js';
-export type { RuleSource, SourceEditor, SourceOptions, VersionedDocument } from '../sources/source.js';
-export type { Counts, RuleRefusals } from '../stats/resource-stats.js';
-export type { ThreadFunction, ThreadOptions } from '../threads/threads.js';
-export type { CallOptions, Entry } from './call.js';
-export type { Mode, SentinelLogger } from './engine.js';
+export { fileSource } from '../rules/sources/file-source.js';
+export { httpSource, type HttpSourceOptions } from '../rules/sources/http-source.js';
+export { VersionConflictError } from '../rules/sources/source.js';
+export type { RuleSource, SourceEditor, SourceOptions, VersionedDocument } from '../rules/sources/source.js';
+export type { Counts, RuleRefusals } from '../kernel/stats/resource-stats.js';
+export type { ThreadFunction, ThreadOptions } from './threads/threads.js';
+export type { CallOptions, Entry } from '../kernel/context.js';
+export type { Mode, SentinelLogger } from '../kernel/runtime/runtime.js';
 export {
   AuthorityException,
   BlockException,
@@ -27,11 +37,11 @@ export {
   type BlockKind,
   type PublicErrorBody,
   type Refusal,
-} from './errors.js';
-export type { BreakerState, SentinelEvent } from './events.js';
-export type { BaseRule } from './guard.js';
-export type { ErrorClass, FailurePolicy } from './outcome.js';
+} from '../kernel/errors/exceptions.js';
+export type { BreakerState, SentinelEvent } from '../kernel/runtime/events.js';
+export type { BaseRule } from '../kernel/policy.js';
+export type { ErrorClass, FailurePolicy } from '../kernel/errors/outcome.js';
 export type { RunOptions } from './run-options.js';
 export { Sentinel, type SentinelOptions } from './sentinel.js';
 export type { ResourceSnapshot } from './snapshot.js';
-export type { Clock, Timer } from './time/clock.js';
+export type { Clock, Timer } from '../kernel/time/clock.js';

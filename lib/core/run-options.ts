@@ -1,9 +1,11 @@
-import { CALL_OPTIONS, type CallOptions, type Entry } from './call.js';
-import type { BlockException } from './errors.js';
-import { checkFailurePolicy, checkFunction, FAILURE_POLICY_OPTIONS, type FailurePolicy } from './outcome.js';
-import type { Handler, Operation } from './pipeline/operation.js';
-import { withoutStream } from './pipeline/streams.js';
-import { quote, rejectUnknownOptions } from './text.js';
+import { type Call, createCall } from '../kernel/call.js';
+import { CALL_OPTIONS, type CallOptions } from '../kernel/context.js';
+import type { BlockException } from '../kernel/errors/exceptions.js';
+import { FAILURE_POLICY_OPTIONS, type FailurePolicy } from '../kernel/errors/outcome.js';
+import type { Operation } from '../kernel/operation.js';
+import { withoutStream } from '../kernel/runners/streams.js';
+import type { Resource } from '../kernel/runtime/resource.js';
+import { checkOptions, FUNCTION, type OptionSpec } from '../kernel/util/options.js';
 
 /** What `sentinel.run` takes: the call's details, what counts as a failure, and the handlers. */
 export interface RunOptions<Blocked = unknown, Rescued = unknown> extends CallOptions, FailurePolicy {
@@ -13,57 +15,44 @@ export interface RunOptions<Blocked = unknown, Rescued = unknown> extends CallOp
   fallback?(error: unknown): Rescued | PromiseLike<Rescued>;
 }
 
-const ENTRY_OPTIONS = new Set<string>(CALL_OPTIONS);
-const RUN_OPTIONS = new Set([...CALL_OPTIONS, ...FAILURE_POLICY_OPTIONS, 'blockHandler', 'fallback']);
+export const RUN_OPTIONS: OptionSpec<RunOptions> = {
+  ...CALL_OPTIONS,
+  ...FAILURE_POLICY_OPTIONS,
+  blockHandler: FUNCTION,
+  fallback: FUNCTION,
+};
+
 const NO_ARGS: readonly unknown[] = Object.freeze([]);
 
 /** For `entry` and `acquire`, whose caller runs the body. */
-export const MANUAL: Operation = { invoke: () => undefined, exposesEntry: true };
+const MANUAL: Operation = { invoke: () => undefined };
 
-const invoke: Operation['invoke'] = (body, _args, entry) =>
-  withoutStream((body as (it: Entry) => unknown)(entry), entry);
-const WITHOUT_HANDLERS: Operation = { invoke, exposesEntry: true };
+export function manualCall(resource: Resource, options: CallOptions | undefined, where: string): Call {
+  // A misspelt `origin` or `count` would otherwise put the call past its rule without a word.
+  if (options !== undefined) checkOptions(where, options, CALL_OPTIONS);
+  return createCall(resource, MANUAL, undefined, argsOf(options), options);
+}
 
-/** The operation for `run`, which passes the body in the place of `self`. */
-export function operationOf(body: unknown, options: RunOptions | undefined): Operation {
-  checkFunction(body, 'the body', 'sentinel.run');
-  if (options === undefined) return WITHOUT_HANDLERS;
-  checkNames(options, RUN_OPTIONS, 'sentinel.run');
-  const { exceptionsToTrace, exceptionsToIgnore, isFailure, isFailedResult, retryIf } = options;
-  const operation: Operation = {
-    invoke,
-    exposesEntry: true,
-    blockHandler: handlerOf(options.blockHandler, 'blockHandler'),
-    fallback: handlerOf(options.fallback, 'fallback'),
+/** For `run`, which passes the body in the place of `self`. */
+export const RUN_BODY: Operation = { invoke: (body, _args, entry) => withoutStream(body(entry), entry) };
+
+/** `plain` with the handlers and the predicates of `options`, which it checks. */
+export function operationWith(plain: Operation, options: RunOptions | undefined, where: string): Operation {
+  if (options === undefined) return plain;
+  checkOptions(where, options, RUN_OPTIONS);
+  const { blockHandler, fallback, exceptionsToTrace, exceptionsToIgnore, isFailure, isFailedResult, retryIf } = options;
+  return {
+    invoke: plain.invoke,
+    blockHandler: blockHandler && ((_self, _args, error) => blockHandler(error as BlockException)),
+    fallback: fallback && ((_self, _args, error) => fallback(error)),
     exceptionsToTrace,
     exceptionsToIgnore,
     isFailure,
     isFailedResult,
     retryIf,
   };
-  if (exceptionsToTrace ?? exceptionsToIgnore ?? isFailure ?? isFailedResult ?? retryIf) {
-    checkFailurePolicy(operation, 'sentinel.run');
-  }
-  return operation;
-}
-
-/** A misspelt `origin` or `count` would otherwise put the call past its rule without a word. */
-export function checkCall(call: CallOptions | undefined, where: string): void {
-  if (call !== undefined) checkNames(call, ENTRY_OPTIONS, where);
-}
-
-function checkNames(options: object, known: ReadonlySet<string>, where: string): void {
-  for (const name in options) if (!known.has(name)) rejectUnknownOptions(options, [...known], where);
-}
-
-function handlerOf(handler: ((error: never) => unknown) | undefined, option: string): Handler | undefined {
-  if (handler === undefined) return undefined;
-  checkFunction(handler, option, 'sentinel.run');
-  return (_self, _args, error) => handler(error as never);
 }
 
 export function argsOf(call: CallOptions | undefined): readonly unknown[] {
-  const args = call?.args ?? NO_ARGS;
-  if (!Array.isArray(args)) throw new TypeError(`The call's args is ${quote(args)}, but must be a list.`);
-  return args;
+  return call?.args ?? NO_ARGS;
 }

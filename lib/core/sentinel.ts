@@ -1,28 +1,31 @@
-import { defer, from, mergeMap, type Observable } from 'rxjs';
-import { Fleet, type Cluster } from '../cluster/fleet.js';
+import { defer, mergeMap, type Observable } from 'rxjs';
+import { type Cluster, Fleet } from '../cluster/fleet.js';
 import type { ClusterStore } from '../cluster/store.js';
-import { keyOf } from '../rules/keys.js';
-import type { RuleDocument } from '../rules/registry.js';
-import { RoutedCall, type RouteBody } from '../rules/route/routed-call.js';
+import { type Call, createCall } from '../kernel/call.js';
+import type { CallOptions, Entry } from '../kernel/context.js';
+import type { Operation } from '../kernel/operation.js';
+import { observableOf } from '../kernel/runners/observable.js';
+import { promiseOf, runPromise } from '../kernel/runners/promise.js';
+import { withoutStream } from '../kernel/runners/streams.js';
+import type { SentinelEvent } from '../kernel/runtime/events.js';
+import { Resource } from '../kernel/runtime/resource.js';
+import { type Mode, MODE, type SentinelLogger } from '../kernel/runtime/runtime.js';
+import type { Clock } from '../kernel/time/clock.js';
+import { SystemClock } from '../kernel/time/system-clock.js';
+import { ANYTHING, checkOption, checkOptions, FUNCTION, oneOf, type OptionSpec } from '../kernel/util/options.js';
+import { andThen, rejectSoon } from '../kernel/util/promises.js';
+import { quote } from '../kernel/util/text.js';
+import { keyOf } from '../policies/keys/key-reader.js';
+import { RoutedCall } from '../policies/route/routed-call.js';
+import { type Overload, overloadOf } from '../policies/system/overload.js';
+import type { RuleDocument } from '../rules/kinds.js';
 import { RuleManager } from '../rules/rule-manager.js';
-import { overloadOf, type Overload } from '../rules/system/overload.js';
-import type { RuleSource } from '../sources/source.js';
-import { Sources } from '../sources/sources.js';
-import { Threads, type AnyFunction, type ThreadFunction, type ThreadOptions } from '../threads/threads.js';
-import { admit } from './admission.js';
-import type { CallOptions, Entry } from './call.js';
-import { Engine, ENGINE, ENGINE_SLOT, type Mode, type SentinelLogger } from './engine.js';
-import type { SentinelEvent } from './events.js';
-import { arrive, runObservable, runPromise } from './pipeline/index.js';
-import type { Runner } from './pipeline/operation.js';
-import { withoutStream } from './pipeline/streams.js';
-import { rejectSoon } from './reject-soon.js';
-import { Resource } from './resource.js';
-import { argsOf, checkCall, MANUAL, operationOf, type RunOptions } from './run-options.js';
-import { snapshotOf, type ResourceSnapshot } from './snapshot.js';
-import { badOption, quote, rejectUnknownOptions } from './text.js';
-import type { Clock } from './time/clock.js';
-import { SystemClock } from './time/system-clock.js';
+import type { RuleSource } from '../rules/sources/source.js';
+import { Sources } from '../rules/sources/sources.js';
+import { ENGINE, Engine, ENGINE_SLOT } from './engine.js';
+import { argsOf, manualCall, operationWith, RUN_BODY, type RunOptions } from './run-options.js';
+import { type ResourceSnapshot, snapshotOf } from './snapshot.js';
+import { type AnyFunction, type ThreadFunction, type ThreadOptions, Threads } from './threads/threads.js';
 
 /** What `new Sentinel()` takes. */
 export interface SentinelOptions {
@@ -40,7 +43,16 @@ export interface SentinelOptions {
   logger?: SentinelLogger;
 }
 
-export const SENTINEL_OPTIONS = ['rules', 'sources', 'cluster', 'mode', 'clock', 'logger'];
+export const SENTINEL_OPTIONS: OptionSpec<SentinelOptions> = {
+  rules: ANYTHING,
+  sources: ANYTHING,
+  cluster: ANYTHING,
+  mode: MODE,
+  clock: ANYTHING,
+  logger: ANYTHING,
+};
+
+type RouteBody = (target: string, entry: Entry) => unknown;
 
 function notLoaded(method: string): Error {
   return new Error(`The rules of the sources are not loaded yet. Await sentinel.start() before calling ${method}().`);
@@ -61,16 +73,16 @@ export class Sentinel {
   private readonly threads: Threads;
 
   constructor(options: SentinelOptions = {}) {
-    rejectUnknownOptions(options, SENTINEL_OPTIONS, 'Sentinel');
+    checkOptions('Sentinel', options, SENTINEL_OPTIONS);
     const engine = (this[ENGINE] = new Engine(options.clock ?? new SystemClock(), options.logger ?? console));
-    this.threads = new Threads(this, engine);
+    this.threads = new Threads((name, body, run) => this.run(name, body, run), engine);
     this.events = engine.events.stream;
-    this.rules = new RuleManager(engine.rulebook);
+    this.rules = new RuleManager(engine.registry);
     engine.setMode(options.mode ?? 'enforce');
     if (options.cluster !== undefined) engine.fleet = new Fleet(engine, options.cluster);
     try {
       if (options.rules !== undefined) this.rules.load(options.rules);
-      this.sources = new Sources(engine, options.sources ?? []);
+      this.sources = new Sources(engine.registry, options.sources ?? []);
     } catch (error) {
       // Nobody could close it, and it would count as a live instance.
       void engine.fleet?.session.close();
@@ -105,7 +117,8 @@ export class Sentinel {
   ): Promise<T | Blocked | Rescued> {
     if (this.sources.isPending) return this.sources.start().then(() => this.run(name, body, options));
     try {
-      const operation = operationOf(body, options);
+      checkOption('sentinel.run', 'the body', body ?? null, FUNCTION);
+      const operation = operationWith(RUN_BODY, options, 'sentinel.run');
       return runPromise(this[ENGINE].resources.use(name), operation, body, argsOf(options), options) as Promise<T>;
     } catch (error) {
       return Promise.reject(error);
@@ -124,21 +137,20 @@ export class Sentinel {
     options?: RunOptions<Blocked, Rescued>,
   ): Promise<T | Blocked | Rescued>;
   route(name: string, body: RouteBody, { returns, ...options }: RunOptions & { returns?: 'observable' } = {}): unknown {
-    const run = (runner: Runner): unknown => {
-      if (this.sources.isPending) {
-        const loaded = this.sources.start();
-        if (returns !== 'observable') return loaded.then(() => run(runner));
-        return from(loaded).pipe(mergeMap(() => run(runner) as Observable<unknown>));
-      }
-      const operation = operationOf(body, options);
-      const routed: RouteBody = returns === 'observable' ? body : (to, entry) => withoutStream(body(to, entry), entry);
-      return new RoutedCall(this[ENGINE].resources.use(name), routed, operation, runner).run(argsOf(options), options);
+    const isStream = returns === 'observable';
+    const invoke: Operation['invoke'] = (_self, _args, attempt) => {
+      const result = body(attempt.call.self as string, attempt);
+      return isStream ? result : withoutStream(result, attempt);
     };
-    if (returns === 'observable') return defer(() => run(runObservable) as Observable<unknown>);
-    if (returns !== undefined && returns !== 'promise') {
-      return Promise.reject(badOption('sentinel.route', 'returns', returns, "'observable'"));
-    }
-    return new Promise((resolve) => resolve(run(runPromise)));
+    const newCall = (): Call => {
+      checkOption('sentinel.route', 'returns', returns, oneOf('observable', 'promise'));
+      checkOption('sentinel.route', 'the body', body ?? null, FUNCTION);
+      const operation = operationWith({ invoke }, options, 'sentinel.route');
+      return createCall(this[ENGINE].resources.use(name), operation, undefined, argsOf(options), options, RoutedCall);
+    };
+    const loading = (): Promise<void> | undefined => (this.sources.isPending ? this.sources.start() : undefined);
+    if (isStream) return defer(() => loading() ?? [undefined]).pipe(mergeMap(() => observableOf(newCall)));
+    return new Promise((resolve) => resolve(andThen(loading(), () => promiseOf(newCall()))));
   }
 
   /** An async function that runs a module's export on the resource's own worker threads. Throws if there is no file. */
@@ -151,21 +163,18 @@ export class Sentinel {
 
   /** Admits a call now or throws a `BlockException`. A call that would have to wait is refused. */
   entry(name: string, call?: CallOptions): Entry {
-    checkCall(call, 'sentinel.entry');
     if (this.sources.isPending) throw notLoaded('entry');
-    const attempt = arrive(this[ENGINE].resources.use(name), MANUAL, undefined, argsOf(call), call, false);
-    if (admit(attempt) === false) throw attempt.error;
-    return attempt;
+    const manual = manualCall(this[ENGINE].resources.use(name), call, 'sentinel.entry');
+    manual.mayWait = false;
+    if (manual.next() === undefined) throw manual.attempt!.error;
+    return manual.attempt!;
   }
 
   /** Like `entry`, but waits where a rule says so. */
   async acquire(name: string, call?: CallOptions): Promise<Entry> {
-    checkCall(call, 'sentinel.acquire');
     if (this.sources.isPending) await this.sources.start();
-    const attempt = arrive(this[ENGINE].resources.use(name), MANUAL, undefined, argsOf(call), call, true);
-    const admission = admit(attempt);
-    if (typeof admission === 'boolean' ? admission : await admission.turn) return attempt;
-    return await rejectSoon(attempt.error);
+    const manual = manualCall(this[ENGINE].resources.use(name), call, 'sentinel.acquire');
+    return andThen(manual.next(), (attempt) => attempt ?? rejectSoon(manual.attempt!.error));
   }
 
   /** What has been counted about a resource. All zeros for a name that has never been called. */
@@ -186,7 +195,7 @@ export class Sentinel {
       throw new TypeError(`The key to reset is ${quote(key)}, but must be a string or a number.`);
     }
     // Only another instance may have met a name that a pattern matches.
-    if (name !== undefined && fleet !== undefined) resources.letGo(resources.keep(name));
+    if (name !== undefined && fleet !== undefined) resources.obtain(name);
     const chosen = name === undefined ? [inbound, ...resources.all()] : [resources.find(name)];
     for (const resource of chosen) resource?.reset(text);
     if (name === undefined && text === undefined) inboundLatency.forget();
@@ -206,9 +215,9 @@ export class Sentinel {
    */
   async start(): Promise<void> {
     if (this.sources.isPending) await this.sources.start();
-    const { fleet, rulebook } = this[ENGINE];
+    const { fleet, registry } = this[ENGINE];
     if (fleet !== undefined) await fleet.session.started;
-    rulebook.reportUnknownResources();
+    registry.reportUnknownResources();
   }
 
   /** Refuses waiting calls, and ends all timers, sources and threads. Nest calls it after requests have drained. */

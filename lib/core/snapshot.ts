@@ -1,9 +1,9 @@
-import { concurrencyLimitOf } from '../rules/bulkhead/bulkhead.js';
-import { breakerStateOf } from '../rules/degrade/breaker.js';
-import { quantileMs } from '../stats/histogram.js';
-import type { Counts, RuleRefusals } from '../stats/resource-stats.js';
-import type { BreakerState } from './events.js';
-import type { Resource } from './resource.js';
+import type { BreakerState } from '../kernel/runtime/events.js';
+import type { Resource } from '../kernel/runtime/resource.js';
+import { quantileMs } from '../kernel/stats/histogram.js';
+import type { Counts, RuleRefusals } from '../kernel/stats/resource-stats.js';
+import { concurrencyLimitOf } from '../policies/bulkhead/bulkhead.js';
+import { breakerStateOf } from '../policies/degrade/breaker.js';
 
 /** What has been counted about a resource. Totals count calls, whatever each cost. */
 export interface ResourceSnapshot extends Counts {
@@ -13,6 +13,10 @@ export interface ResourceSnapshot extends Counts {
   wouldBlock: number;
   /** The refusals of each rule in force that has made any. */
   blockedByRule: RuleRefusals[];
+  /** Repeats that a retry rule granted. */
+  retries: number;
+  /** Repeats that its budget denied. */
+  retriesDenied: number;
   /** Bodies that are running. */
   active: number;
   /** Those of `active` that still hold their slot after a timeout or their caller's leaving. */
@@ -30,7 +34,7 @@ export interface ResourceSnapshot extends Counts {
 }
 
 export function snapshotOf(resource: Resource): ResourceSnapshot {
-  const { stats, scope, guards, clock } = resource;
+  const { stats, scope, policies, clock } = resource;
   const now = clock.now();
   const { passed, blocked, succeeded, failed, cancelled, wouldBlock, overdue, queued } = stats;
   const latency = stats.recentLatency(now);
@@ -42,11 +46,13 @@ export function snapshotOf(resource: Resource): ResourceSnapshot {
     cancelled,
     wouldBlock,
     blockedByRule: Array.from(stats.byRule?.values() ?? [], (refusals) => ({ ...refusals })),
+    retries: stats.retries,
+    retriesDenied: stats.retriesDenied,
     active: scope.active,
     overdue,
     queued,
     maxConcurrent: concurrencyLimitOf(resource),
-    breaker: breakerStateOf(guards, now),
+    breaker: breakerStateOf(policies, now),
     rates: stats.rates(now),
     latencyMs: { p50: quantileMs(latency, 0.5), p90: quantileMs(latency, 0.9), p99: quantileMs(latency, 0.99) },
   };

@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { KeyTable, shortKey } from '../algorithms/key-table.js';
 import type { Engine } from '../core/engine.js';
-import { quote } from '../core/text.js';
-import { KeyTable, shortKey } from '../limiters/key-table.js';
-import { clientKey } from '../rules/address.js';
+import { quote } from '../kernel/util/text.js';
+import { clientKey } from '../policies/keys/address.js';
 import { ApiError } from './api-error.js';
 
 const MAX_GUESSES = 10;
@@ -20,11 +20,10 @@ interface Guesses {
 
 /** Checks the token. Wrong ones are counted by address, so that nobody can lock out an operator who is elsewhere. */
 export class TokenCheck {
-  private readonly guesses = new KeyTable<Guesses>(
-    MAX_ADDRESSES,
-    ({ until }, now) => until <= now,
-    () => {},
-  );
+  private readonly guesses = new KeyTable<Guesses>(MAX_ADDRESSES, {
+    isIdle: ({ until }, now) => until <= now,
+    weightOf: ({ count, until }, now) => (until > now ? count : 0),
+  });
   private quietUntil = -Infinity;
 
   constructor(
@@ -45,7 +44,7 @@ export class TokenCheck {
       throw new ApiError(429, `Too many wrong tokens came from this address. Try again in ${seconds} s.`, { headers });
     }
     if (this.holdsToken(authorization)) return;
-    this.countWrong(address, guesses ?? this.guesses.add(address, { count: 0, until: now }), now);
+    this.countWrong(address, guesses ?? this.guesses.add(address, { count: 0, until: now }, now), now);
     throw new ApiError(401, 'The token is wrong.', CHALLENGE);
   }
 

@@ -74,7 +74,7 @@ export function createApi(sentinel: Sentinel, monitor: Monitor, readOnly: boolea
   const engine = engineOf(sentinel);
   const view = new FleetView(engine, monitor);
   const store = storeOf(engine);
-  const catalogue = new Catalogue(engine.rulebook, store.owner);
+  const catalogue = new Catalogue(engine.registry, store.owner);
   const commands = new Commands(sentinel, monitor, catalogue);
   const editor = new RuleEditor(engine, store, catalogue, commands);
   const changes =
@@ -89,7 +89,7 @@ export function createApi(sentinel: Sentinel, monitor: Monitor, readOnly: boolea
       async 'GET overview'({ input }: ApiCall): Promise<Overview> {
         const { instance, resource } = parse(overviewQuery, input);
         const figures = await view.figures(instance, resource);
-        const source = engine.rulebook.writable?.owner.name;
+        const source = engine.registry.writable?.owner.name;
         return { self: monitor.id, store: sentinel.cluster?.status.store, source, readOnly, ...figures };
       },
       async 'GET resources'({ input }: ApiCall): Promise<ResourceList> {

@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
-import { engineOf, type Engine } from '../core/engine.js';
+import { type Engine, engineOf } from '../core/engine.js';
 import type { Sentinel } from '../core/sentinel.js';
-import { messageOf, oneLine, quote } from '../core/text.js';
+import { messageOf, oneLine, quote } from '../kernel/util/text.js';
 import { ApiError } from './api-error.js';
-import { describe, type Catalogue } from './rules/catalogue.js';
+import { type Catalogue, describe } from './rules/catalogue.js';
 import { PROTOCOL } from './watch/fleet-view.js';
 import type { Monitor } from './watch/monitor.js';
 
@@ -53,7 +53,7 @@ export class Commands {
       throw new ApiError(404, obstacle);
     const until = command.type === 'unlock' ? '' : ', until a restart';
     // Where edits stay on this instance, the others would lose a rule and not get the one that takes its place.
-    const staysHere = command.type === 'suspend' && this.engine.rulebook.writable === undefined;
+    const staysHere = command.type === 'suspend' && this.engine.registry.writable === undefined;
     if (fleet === undefined || staysHere) return `This holds for this instance only${until}.`;
     try {
       await fleet.broadcast({ protocol: PROTOCOL, from: this.monitor.id, who, command });
@@ -68,7 +68,7 @@ export class Commands {
     if (command.type === 'suspend') {
       const listed = this.catalogue.find(command.ref);
       if (listed === undefined) return 'There is no such rule.';
-      this.engine.rulebook.suspend(listed, command.is);
+      this.engine.registry.suspend(listed, command.is);
       return void this.log(
         who,
         `${command.is ? 'suspended' : 'restored'} ${describe(listed)} of ${quote(listed.owner.name)}`,

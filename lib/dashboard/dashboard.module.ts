@@ -10,10 +10,11 @@ import { ModuleRef } from '@nestjs/core';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
 import { isObservable, lastValueFrom } from 'rxjs';
 import { Sentinel } from '../core/sentinel.js';
-import { badOption, messageOf, rejectUnknownOptions } from '../core/text.js';
+import { ANYTHING, BOOLEAN, checkOptions, type Expectation } from '../kernel/util/options.js';
+import { messageOf } from '../kernel/util/text.js';
 import { bearerCheck, isStrongToken } from '../nest/bearer-token.js';
 import { checkPath, type OwnRequest } from '../nest/requests/http/own-endpoints.js';
-import { REQUESTS, type Requests } from '../nest/requests/requests.js';
+import { type Requests, REQUESTS } from '../nest/requests/requests.js';
 import { ApiError } from './api-error.js';
 import { DashboardServer } from './server.js';
 
@@ -45,9 +46,14 @@ const { ConfigurableModuleClass } = new ConfigurableModuleBuilder<SentinelDashbo
   .setFactoryMethodName('createDashboardOptions')
   .build();
 
-function checkOptions(options: SentinelDashboardOptions): void {
-  rejectUnknownOptions(options, ['token', 'guard', 'path', 'readOnly'], NAME);
-  const { token, guard, readOnly = false } = options;
+const GUARD: Expectation = [
+  (value) => typeof value === 'function' || typeof (value as CanActivate | null)?.canActivate === 'function',
+  'a guard or its class',
+];
+
+function checkAccess(options: SentinelDashboardOptions): void {
+  checkOptions(NAME, options, { token: ANYTHING, guard: GUARD, path: ANYTHING, readOnly: BOOLEAN });
+  const { token, guard } = options;
   // A token that is undefined, as an unset variable gives it, must not quietly leave the guard alone.
   if (('token' in options || guard === undefined) && !isStrongToken(token)) {
     throw new TypeError(
@@ -55,10 +61,6 @@ function checkOptions(options: SentinelDashboardOptions): void {
         'the dashboard can change the rules. Make a token with: openssl rand -hex 24',
     );
   }
-  if (guard !== undefined && typeof guard !== 'function' && typeof guard?.canActivate !== 'function') {
-    throw badOption(NAME, 'guard', guard, 'a guard or its class');
-  }
-  if (typeof readOnly !== 'boolean') throw badOption(NAME, 'readOnly', readOnly, 'a boolean');
 }
 
 /** Serves a page at `/sentinel` that shows what the rules are doing and changes them, and its JSON API. */
@@ -77,7 +79,7 @@ export class SentinelDashboardModule extends ConfigurableModuleClass implements 
     @Optional() @Inject(REQUESTS) requests?: unknown,
   ) {
     super();
-    checkOptions((this.options = options ?? {}));
+    checkAccess((this.options = options ?? {}));
     if (sentinel === undefined) throw new Error(`${NAME} needs SentinelModule.forRoot() in the root module.`);
     const { token, path = '/sentinel', readOnly = false } = this.options;
     this.path = checkPath(path, NAME);

@@ -1,12 +1,12 @@
-import { engineOf, type Engine } from '../core/engine.js';
+import { type Engine, engineOf } from '../core/engine.js';
 import type { Sentinel } from '../core/sentinel.js';
-import { messageOf } from '../core/text.js';
+import { messageOf } from '../kernel/util/text.js';
 import type { OwnReply, OwnRequest } from '../nest/requests/http/own-endpoints.js';
-import { clientKey } from '../rules/address.js';
-import { parse as parseJson } from '../sources/json.js';
-import { checkSameOrigin, TokenCheck, type HoldsToken } from './access.js';
+import { clientKey } from '../policies/keys/address.js';
+import { parse as parseJson } from '../rules/sources/json.js';
+import { checkSameOrigin, type HoldsToken, TokenCheck } from './access.js';
 import { ApiError } from './api-error.js';
-import { createApi, type Api } from './api.js';
+import { type Api, createApi } from './api.js';
 import type { Failure } from './contract.js';
 import { PAGE } from './html.js';
 import { Monitor } from './watch/monitor.js';

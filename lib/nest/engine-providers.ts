@@ -1,12 +1,12 @@
 import { type FactoryProvider, HttpException, Logger } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import { engineOf, type EngineSlot } from '../core/engine.js';
-import { createErrorFactory } from '../core/error-factory.js';
-import { RuleManager, Sentinel } from '../core/index.js';
-import { SENTINEL_OPTIONS } from '../core/sentinel.js';
-import { rejectUnknownOptions } from '../core/text.js';
-import { MANAGER_CLASSES } from '../rules/registry.js';
-import { SLOT_TOKEN } from './methods/engine-slot.js';
+import { Sentinel, SENTINEL_OPTIONS } from '../core/sentinel.js';
+import { createErrorFactory } from '../kernel/errors/error-factory.js';
+import { ANYTHING, checkOptions } from '../kernel/util/options.js';
+import type { RuleDocument } from '../rules/kinds.js';
+import { MANAGER_CLASSES, RuleManager } from '../rules/rule-manager.js';
+import { SLOT_TOKEN } from './methods/missing-module.js';
 import { MODULE_OPTIONS, type SentinelModuleOptions } from './module-options.js';
 import { requestsProvider } from './requests/provider.js';
 
@@ -27,7 +27,7 @@ async function createSentinel(
   if (typeof options !== 'object' || options === null) {
     throw new TypeError(`SentinelModule's options are ${String(options)}. Return an object from the options factory.`);
   }
-  rejectUnknownOptions(options, [...SENTINEL_OPTIONS, 'http'], 'SentinelModule');
+  checkOptions('SentinelModule', options, { ...SENTINEL_OPTIONS, http: ANYTHING });
   const { http: _http, ...engineOptions } = options;
   const sentinel = new Sentinel({ ...engineOptions, logger: options.logger ?? new Logger('Sentinel') });
   slot.engine = engineOf(sentinel);
@@ -47,9 +47,9 @@ export const engineProviders: FactoryProvider[] = [
   { provide: Sentinel, useFactory: createSentinel, inject: [MODULE_OPTIONS, SLOT_TOKEN, ModulesContainer] },
   requestsProvider,
   { provide: RuleManager, useFactory: (sentinel: Sentinel) => sentinel.rules, inject: [Sentinel] },
-  ...MANAGER_CLASSES.map((Manager) => ({
+  ...Object.entries(MANAGER_CLASSES).map(([name, Manager]) => ({
     provide: Manager,
-    useFactory: (rules: RuleManager) => rules[Manager.kind.name],
+    useFactory: (rules: RuleManager) => rules[name as keyof RuleDocument],
     inject: [RuleManager],
   })),
 ];

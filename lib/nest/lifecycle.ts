@@ -1,7 +1,7 @@
 import { Inject, Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import { engineOf } from '../core/engine.js';
-import { Sentinel } from '../core/index.js';
+import { Sentinel } from '../core/sentinel.js';
 import { registerDecoratedMethods } from './methods/discovery.js';
 import { runningEngines } from './methods/unprotected-calls.js';
 import { REQUESTS, type Requests } from './requests/requests.js';

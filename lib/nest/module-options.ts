@@ -1,5 +1,5 @@
 import { type ConfigurableModuleAsyncOptions, ConfigurableModuleBuilder } from '@nestjs/common';
-import type { SentinelOptions } from '../core/index.js';
+import type { SentinelOptions } from '../core/sentinel.js';
 import type { HttpOptions } from './requests/http-options.js';
 
 /** The engine's options, and `http`. `logger` defaults to Nest's own. */

@@ -1,5 +1,5 @@
 import { ExceptionsHandler } from '@nestjs/core/exceptions/exceptions-handler.js';
-import { BlockException } from '../core/index.js';
+import { BlockException } from '../kernel/errors/exceptions.js';
 import type { AdapterResponse } from './requests/http/response.js';
 import { patch } from './requests/patch.js';
 

@@ -1,4 +1,4 @@
-import type { Question, Reading, SharedLimit } from '../cluster/store.js';
+import type { AcquireRequest, Reading, SharedLimit } from '../cluster/store.js';
 import { escapeKey, stemOf } from './key-names.js';
 import { ACTION_CODES } from './lua/decide.js';
 
@@ -10,25 +10,25 @@ const READING_SIZE = 5;
 /** By the number of the run, from 1. A run that has none is granted at once. */
 export type Answers = Record<number, number[] | undefined>;
 
-const termsByLimit = new WeakMap<SharedLimit, string>();
+const configByLimit = new WeakMap<SharedLimit, string>();
 
 /** The limiter's own numbers, so that the script derives none. */
-function termsOf(limit: SharedLimit): string {
-  let json = termsByLimit.get(limit);
+function configOf(limit: SharedLimit): string {
+  let json = configByLimit.get(limit);
   if (json !== undefined) return json;
-  const terms = { ...limit.terms, stem: stemOf(limit), lockMs: limit.lockMs || undefined };
-  json = JSON.stringify(terms, (_name, value) => (value === Infinity ? Number.MAX_VALUE : value));
-  termsByLimit.set(limit, json);
+  const config = { ...limit.config, stem: stemOf(limit), lockMs: limit.lockMs || undefined };
+  json = JSON.stringify(config, (_name, value) => (value === Infinity ? Number.MAX_VALUE : value));
+  configByLimit.set(limit, json);
   return json;
 }
 
 /** A quote and a refund are each about one call. */
-function isRepeat(question: Question, { action, count, parts }: Question): boolean {
-  if (question.action !== action || action === 'quote' || action === 'refund') return false;
-  if (question.count !== count || question.parts.length !== parts.length) return false;
-  if (question.parts === parts) return true;
+function isRepeat(request: AcquireRequest, { action, count, parts }: AcquireRequest): boolean {
+  if (request.action !== action || action === 'quote' || action === 'refund') return false;
+  if (request.count !== count || request.parts.length !== parts.length) return false;
+  if (request.parts === parts) return true;
   for (let index = 0; index < parts.length; index++) {
-    const { key, limit, times } = question.parts[index];
+    const { key, limit, times } = request.parts[index];
     if (key !== parts[index].key || limit !== parts[index].limit || times !== parts[index].times) return false;
   }
   return true;
@@ -46,9 +46,9 @@ function readingsIn(answer: number[], from: number): Reading[] | undefined {
   return readings;
 }
 
-/** Questions about one resource, in the form that `DECIDE` takes. A run of equal ones is asked once. */
+/** Requests about one resource, in the form that `DECIDE` takes. A run of equal ones is asked once. */
 export class Batch {
-  private readonly questions: Question[] = [];
+  private readonly requests: AcquireRequest[] = [];
   private readonly limits: SharedLimit[] = [];
   private readonly input: number[] = [];
   /** For each run, where in `input` its length is. */
@@ -58,16 +58,16 @@ export class Batch {
   constructor(readonly scope: string) {}
 
   get isFull(): boolean {
-    return this.keys.length >= 2 * MAX_PARTS || this.questions.length >= MAX_CALLS;
+    return this.keys.length >= 2 * MAX_PARTS || this.requests.length >= MAX_CALLS;
   }
 
-  add(question: Question): void {
-    const { questions, input, runs, limits } = this;
-    const count = questions.push(question);
-    if (count > 1 && isRepeat(question, questions[count - 2])) return void input[runs[runs.length - 1]]++;
-    const { action, parts, refunded } = question;
+  add(request: AcquireRequest): void {
+    const { requests, input, runs, limits } = this;
+    const count = requests.push(request);
+    if (count > 1 && isRepeat(request, requests[count - 2])) return void input[runs[runs.length - 1]]++;
+    const { action, parts, refunded } = request;
     runs.push(input.length + 1);
-    input.push(ACTION_CODES[action], 1, question.count);
+    input.push(ACTION_CODES[action], 1, request.count);
     if (refunded !== undefined) input.push(refunded.count, refunded.at, refunded.waitMs);
     input.push(parts.length);
     for (const { limit, key, times } of parts) {
@@ -77,29 +77,29 @@ export class Batch {
   }
 
   encode(): string {
-    return `[[${this.limits.map(termsOf).join()}],${JSON.stringify(this.keys)},${JSON.stringify(this.input)}]`;
+    return `[[${this.limits.map(configOf).join()}],${JSON.stringify(this.keys)},${JSON.stringify(this.input)}]`;
   }
 
   answer(answers: Answers, at: number): void {
-    const { questions, input, runs } = this;
+    const { requests, input, runs } = this;
     let next = 0;
     for (let run = 0; run < runs.length; run++) {
       const answer = answers[run + 1];
       const end = next + input[runs[run]];
       if (answer === undefined) {
-        while (next < end) questions[next++].granted(at, 0, undefined);
+        while (next < end) requests[next++].granted(at, 0, undefined);
         continue;
       }
       const [passed, waiting] = answer;
       const readings = readingsIn(answer, 2 + waiting);
-      const quoted = questions[next].action === 'quote' ? readings : undefined;
-      for (let call = 0; call < passed; call++) questions[next++].granted(at, 0, quoted);
-      for (let call = 0; call < waiting; call++) questions[next++].granted(at, answer[2 + call], quoted);
-      while (next < end) questions[next++].refused(readings!);
+      const quoted = requests[next].action === 'quote' ? readings : undefined;
+      for (let call = 0; call < passed; call++) requests[next++].granted(at, 0, quoted);
+      for (let call = 0; call < waiting; call++) requests[next++].granted(at, answer[2 + call], quoted);
+      while (next < end) requests[next++].refused(readings!);
     }
   }
 
   fail(): void {
-    for (const question of this.questions) question.failed();
+    for (const request of this.requests) request.failed();
   }
 }

@@ -1,11 +1,11 @@
-import type { Question } from '../cluster/store.js';
-import { messageOf } from '../core/text.js';
-import { detached } from '../core/time/detached.js';
-import { Batch, type Answers } from './batch.js';
+import type { AcquireRequest } from '../cluster/store.js';
+import { detached } from '../kernel/time/detached.js';
+import { messageOf } from '../kernel/util/text.js';
+import { type Answers, Batch } from './batch.js';
 import type { RedisClient } from './client.js';
 import type { KeyNames } from './key-names.js';
 import { DECIDE } from './lua/decide.js';
-import { Watchdog, type Watch } from './watchdog.js';
+import { type Watch, Watchdog } from './watchdog.js';
 
 const MAX_SCOPES = 10_000;
 
@@ -24,7 +24,7 @@ function parse(reply: unknown): [at: number, answers: Answers | undefined] {
 }
 
 /**
- * Sends the questions of one turn of the event loop together. Each batch has a deadline on Redis's clock, so one that
+ * Sends the requests of one turn of the event loop together. Each batch has a deadline on Redis's clock, so one that
  * ioredis or a frozen server delivers after its calls were decided here charges nothing.
  */
 export class Decider {
@@ -43,13 +43,13 @@ export class Decider {
     this.watchdog = new Watchdog(timeoutMs);
   }
 
-  ask(question: Question): void {
-    const lane = this.lanes.get(question.resource) ?? this.addLane(question.resource);
+  ask(request: AcquireRequest): void {
+    const lane = this.lanes.get(request.resource) ?? this.addLane(request.resource);
     if (lane.open === undefined) {
       lane.open = new Batch(lane.scope);
       if (this.filling.push(lane) === 1) detached(setImmediate, this.flush);
     }
-    lane.open.add(question);
+    lane.open.add(request);
     if (lane.open.isFull) detached(() => this.send(lane));
   }
 
@@ -66,7 +66,7 @@ export class Decider {
     for (const lane of lanes) this.send(lane);
   };
 
-  /** Fails every question that has no answer yet. */
+  /** Fails every request that has no answer yet. */
   failAll(): void {
     this.watchdog.expireAll();
     for (const lane of this.filling.splice(0)) {

@@ -1,5 +1,5 @@
+import { shortKey } from '../algorithms/key-table.js';
 import type { Counter, SharedLimit } from '../cluster/store.js';
-import { shortKey } from '../limiters/key-table.js';
 
 /** Changes whenever the layout of a key does, so that two releases never read each other's. */
 const FORMAT = 'v1';
@@ -13,8 +13,8 @@ export function escapeKey(text: string): string {
 }
 
 /** What stands between a resource's scope and a key. Algorithms that cannot read each other's state differ in it. */
-export function stemOf({ id, terms }: SharedLimit): string {
-  return `${id}:${terms.family}${terms.buckets ?? ''}:`;
+export function stemOf({ id, config }: SharedLimit): string {
+  return `${id}:${config.family}${config.buckets ?? ''}:`;
 }
 
 export class KeyNames {

@@ -1,10 +1,17 @@
 import { hash } from 'node:crypto';
-import { badOption, rejectUnknownOptions } from '../core/text.js';
-import { rulesIn } from '../sources/document.js';
-import { checkSize } from '../sources/limits.js';
-import { DEFAULT_TIMEOUT_MS, formatOf, SOURCE_OPTIONS, VersionConflictError } from '../sources/source.js';
-import type { RuleSource, SourceEditor, SourceOptions } from '../sources/source.js';
-import { checkClient, subscribe, whenConnected, type RedisClient } from './client.js';
+import { ANYTHING, BOOLEAN, checkOptions, TEXT } from '../kernel/util/options.js';
+import { rulesIn } from '../rules/sources/document.js';
+import { checkSize } from '../rules/sources/limits.js';
+import {
+  DEFAULT_TIMEOUT_MS,
+  formatOf,
+  type RuleSource,
+  SOURCE_OPTIONS,
+  type SourceEditor,
+  type SourceOptions,
+  VersionConflictError,
+} from '../rules/sources/source.js';
+import { checkClient, type RedisClient, subscribe, whenConnected } from './client.js';
 import { Script } from './script.js';
 import { Watchdog } from './watchdog.js';
 
@@ -34,12 +41,8 @@ return 1
 /** Rules in a Redis key, pushed to every instance. Its `editor` writes them. */
 export function redisSource(options: RedisSourceOptions): RuleSource & { readonly editor: SourceEditor } {
   checkClient(options?.client, 'redisSource');
-  rejectUnknownOptions(options, [...SOURCE_OPTIONS, 'client', 'key', 'channel', 'optional'], 'redisSource');
+  checkOptions('redisSource', options, { ...SOURCE_OPTIONS, client: ANYTHING, key: TEXT, channel: TEXT, optional: BOOLEAN });
   const { client, key = 'sentinel:rules', channel = key, optional = false, ...shared } = options;
-  for (const [option, value] of Object.entries({ key, channel })) {
-    if (typeof value === 'string' && value !== '') continue;
-    throw badOption('redisSource', option, value, 'text that is not empty');
-  }
   const { name = `redis ${key}`, format = formatOf(key), kind, timeoutMs = DEFAULT_TIMEOUT_MS } = shared;
   const watchdog = new Watchdog(timeoutMs);
   const inTime = <T>(reply: Promise<T>): Promise<T> =>

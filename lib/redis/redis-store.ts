@@ -1,5 +1,5 @@
 import type { ClusterStore, Member, StoreErrorPolicy, StoreSession } from '../cluster/store.js';
-import { badOption, rejectUnknownOptions } from '../core/text.js';
+import { ANYTHING, checkOptions, numberFrom, oneOf } from '../kernel/util/options.js';
 import { checkClient, type RedisClient } from './client.js';
 import { RedisSession } from './session.js';
 
@@ -27,16 +27,13 @@ export class RedisStore implements ClusterStore {
 
   constructor(options: RedisStoreOptions) {
     checkClient(options?.client, 'RedisStore');
-    rejectUnknownOptions(options, ['client', 'prefix', 'timeoutMs', 'onStoreError'], 'RedisStore');
+    checkOptions('RedisStore', options, {
+      client: ANYTHING,
+      prefix: [(value) => typeof value === 'string' && /^[^{}]+$/.test(value), 'text without braces'],
+      timeoutMs: numberFrom(1, LONGEST_TIMEOUT_MS),
+      onStoreError: oneOf(...POLICIES),
+    });
     const { client, prefix = 'sentinel', timeoutMs = 100, onStoreError = 'local' } = options;
-    const refuse = (option: keyof RedisStoreOptions, fix: string): never => {
-      throw badOption('RedisStore', option, options[option], fix);
-    };
-    if (typeof prefix !== 'string' || !/^[^{}]+$/.test(prefix)) refuse('prefix', 'text without braces');
-    if (typeof timeoutMs !== 'number' || !(timeoutMs >= 1 && timeoutMs <= LONGEST_TIMEOUT_MS)) {
-      refuse('timeoutMs', `a number from 1 to ${LONGEST_TIMEOUT_MS}`);
-    }
-    if (!POLICIES.includes(onStoreError)) refuse('onStoreError', `one of ${POLICIES.join(', ')}`);
     this.client = client;
     this.prefix = prefix;
     this.timeoutMs = timeoutMs;

@@ -1,7 +1,7 @@
-import type { Counter, Member, Message, Question, StoreSession } from '../cluster/store.js';
-import { messageOf } from '../core/text.js';
-import { detached } from '../core/time/detached.js';
-import { listen, mastersOf, subscribe, whenConnected, type RedisClient } from './client.js';
+import type { AcquireRequest, Counter, Member, Message, StoreSession } from '../cluster/store.js';
+import { detached } from '../kernel/time/detached.js';
+import { messageOf } from '../kernel/util/text.js';
+import { listen, mastersOf, type RedisClient, subscribe, whenConnected } from './client.js';
 import { Decider } from './decider.js';
 import { KeyNames } from './key-names.js';
 import { HEARTBEAT, LEAVE } from './lua/instances.js';
@@ -51,8 +51,8 @@ export class RedisSession implements StoreSession {
     detached(() => this.join());
   }
 
-  ask(question: Question): void {
-    if (!this.hasLeft) this.decider.ask(question);
+  ask(request: AcquireRequest): void {
+    if (!this.hasLeft) this.decider.ask(request);
   }
 
   async forgetAll(resource: string | undefined): Promise<void> {

@@ -1,4 +1,4 @@
-import { detached } from '../core/time/detached.js';
+import { detached } from '../kernel/time/detached.js';
 
 const TICKS_PER_TIMEOUT = 10;
 /** A stall of this process counts as one tick however long it lasts, so Redis always has this many turns to answer. */

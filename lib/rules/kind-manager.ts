@@ -1,37 +1,35 @@
-import type { BaseRule } from '../core/guard.js';
-import type { RuleKind } from './kind.js';
-import type { Rulebook } from './rulebook.js';
-
-/** A rule in a place that names its resource already. */
-export type WithoutResource<Input> = Omit<Input, 'resource'> & { resource?: string };
+import type { BaseRule } from '../kernel/policy.js';
+import type { RuleKind } from '../policies/kind.js';
+import { KINDS, type WithoutResource } from './kinds.js';
+import type { RuleRegistry } from './registry.js';
 
 /** The app's own rules of one kind. A bad rule throws a `RuleValidationError`, and the old rules stay. */
-export abstract class KindManager<Name extends string, Input, Rule extends BaseRule> {
+export abstract class KindManager<Input, Rule extends BaseRule> {
   /** The kind's name in a rule document. */
-  readonly name: Name;
+  readonly name: string;
   /** @internal */
-  protected readonly rulebook: Rulebook;
-  private readonly kind: RuleKind<Name>;
+  protected readonly registry: RuleRegistry;
+  private readonly kind: RuleKind;
 
   /** @internal */
-  constructor(rulebook: Rulebook) {
-    this.rulebook = rulebook;
-    this.kind = (new.target as unknown as { kind: RuleKind<Name> }).kind;
-    this.name = this.kind.name;
+  constructor(registry: RuleRegistry, name: string) {
+    this.registry = registry;
+    this.kind = KINDS.get(name)!;
+    this.name = name;
   }
 
   /** Replaces the app's rules of this kind. */
   loadRules(rules: readonly Input[]): void {
-    this.rulebook.load(this.rulebook.app, { [this.name]: rules ?? null });
+    this.registry.load(this.registry.app, { [this.name]: rules ?? null });
   }
 
   /** The app's rules of this kind, with names for codes and with defaults filled in. */
   getRules(): Readonly<Rule>[] {
-    return this.rulebook.app.rulesOf(this.kind) as Rule[];
+    return this.registry.app.rulesOf(this.kind) as Rule[];
   }
 
   /** Replaces the app's rules of this kind for one resource. */
   set(resource: string, rules: readonly WithoutResource<Input>[]): void {
-    this.rulebook.set(this.rulebook.app, this.kind, resource, rules ?? null);
+    this.registry.set(this.registry.app, this.kind, resource, rules ?? null);
   }
 }

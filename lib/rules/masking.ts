@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { inspect } from 'node:util';
-import { isRecord, MAX_DEPTH } from './tidy.js';
+import { isRecord } from '../kernel/util/options.js';
+import { MAX_DEPTH } from './normalize.js';
 
 const MOST_SHOWN = 3;
 const MASK = /^.{0,3}….{0,3}#[0-9a-f]{10}$/s;
@@ -11,6 +12,15 @@ const KEY_LISTS = ['paramFlowItemList', 'in', 'notIn'];
 export function maskKey(key: string): string {
   const shown = Math.min(MOST_SHOWN, Math.floor(key.length / 6));
   return `${key.slice(0, shown)}…${key.slice(key.length - shown)}#${hash('sha256', key).slice(0, 10)}`;
+}
+
+/** For text of unknown meaning, such as what a parser quotes. Masks each word that looks more like a key than a name. */
+export function maskSecrets(text: string): string {
+  return text.replace(/[^\s"'*!]{8,}/g, (word) => (/[\d_]/.test(word) || word.length > 24 ? maskKey(word) : word));
+}
+
+export function isInKeyList(path: readonly PropertyKey[]): boolean {
+  return path.some((step) => KEY_LISTS.includes(step as string));
 }
 
 export function isMask(text: string): boolean {

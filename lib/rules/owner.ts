@@ -1,6 +1,6 @@
-import type { BaseRule } from '../core/guard.js';
-import { subjectOf, type PlacedRule } from './equip.js';
-import type { RuleKind } from './kind.js';
+import type { BaseRule } from '../kernel/policy.js';
+import type { RuleKind } from '../policies/kind.js';
+import { identityOf, type PlacedRule } from './reconcile.js';
 
 /** A later rank's rule replaces an earlier one's that counts the same thing. Sources follow `SOURCE`, in order. */
 export const RANK = { DECORATOR: 0, APP: 1, SOURCE: 2, DASHBOARD: Infinity };
@@ -47,13 +47,13 @@ export interface OwnedRule extends PlacedRule {
 }
 
 /** The same on every instance that has the rule from the same owner. */
-export function identityOf({ owner, kind, rule }: OwnedRule): string {
+export function ownedRuleId({ owner, kind, rule }: OwnedRule): string {
   return JSON.stringify([owner.name, kind.name, rule]);
 }
 
 /** @param rules In the order of their owners' ranks. */
 export function withoutReplaced(rules: OwnedRule[]): OwnedRule[] {
-  const subjects = rules.map(subjectOf);
+  const subjects = rules.map(identityOf);
   const lastRank = new Map(rules.map(({ owner }, index) => [subjects[index], owner.rank]));
   return rules.filter(({ owner }, index) => owner.rank === lastRank.get(subjects[index]));
 }

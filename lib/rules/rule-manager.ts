@@ -1,27 +1,53 @@
-import { MANAGER_CLASSES, type Managers, type RuleDocument } from './registry.js';
-import type { Rulebook, RuleInForce } from './rulebook.js';
+import type { RuleDocument } from './kinds.js';
+import {
+  AuthorityRuleManager,
+  BulkheadRuleManager,
+  DegradeRuleManager,
+  FlowRuleManager,
+  ParamFlowRuleManager,
+  RetryRuleManager,
+  RouteRuleManager,
+  SystemRuleManager,
+  TimeoutRuleManager,
+} from './managers.js';
+import type { RuleInForce, RuleRegistry } from './registry.js';
 
-// Gives the class a property a kind, such as `flow`, without naming them here.
+/** Each kind's manager, by the kind's name. */
+export const MANAGER_CLASSES = {
+  authority: AuthorityRuleManager,
+  system: SystemRuleManager,
+  paramFlow: ParamFlowRuleManager,
+  flow: FlowRuleManager,
+  degrade: DegradeRuleManager,
+  bulkhead: BulkheadRuleManager,
+  timeout: TimeoutRuleManager,
+  retry: RetryRuleManager,
+  route: RouteRuleManager,
+} satisfies Record<keyof RuleDocument, unknown>;
+
+type Managers = { readonly [Name in keyof RuleDocument]-?: InstanceType<(typeof MANAGER_CLASSES)[Name]> };
+
+// Gives the class a property for each kind, such as `flow`.
 const WithManagers = class {} as new () => Managers;
 
 /** Changes the app's rules while it runs. Each kind has a manager of its own, such as `rules.flow`. */
 export class RuleManager extends WithManagers {
-  private readonly rulebook: Rulebook;
+  private readonly registry: RuleRegistry;
 
   /** @internal */
-  constructor(rulebook: Rulebook) {
+  constructor(registry: RuleRegistry) {
     super();
-    this.rulebook = rulebook;
-    for (const Manager of MANAGER_CLASSES) Object.assign(this, { [Manager.kind.name]: new Manager(rulebook) });
+    this.registry = registry;
+    for (const [name, Manager] of Object.entries(MANAGER_CLASSES)) Reflect.set(this, name, new Manager(registry, name));
   }
 
   /** Replaces the app's rules of the kinds that the document names: all of them, or none if any rule is bad. */
   load(document: RuleDocument): void {
-    this.rulebook.load(this.rulebook.app, document);
+    this.registry.load(this.registry.app, document);
   }
 
   /** The rules in force, from every owner. */
   effective(): RuleInForce[] {
-    return this.rulebook.effective();
+    return this.registry.effective();
   }
 }

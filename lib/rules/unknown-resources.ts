@@ -1,7 +1,7 @@
-import type { Engine } from '../core/engine.js';
-import type { Resource } from '../core/resource.js';
-import { didYouMean, quote } from '../core/text.js';
-import { compilePattern } from './pattern.js';
+import type { Resource } from '../kernel/runtime/resource.js';
+import type { Runtime } from '../kernel/runtime/runtime.js';
+import { didYouMean, quote } from '../kernel/util/text.js';
+import { compilePattern } from '../policies/common/pattern.js';
 
 const MAX_LINES_A_LOAD = 20;
 
@@ -9,10 +9,10 @@ const MAX_LINES_A_LOAD = 20;
 export class UnknownResources {
   private readonly reported = new WeakSet<Resource>();
 
-  constructor(private readonly engine: Engine) {}
+  constructor(private readonly runtime: Runtime) {}
 
   report(names: readonly string[]): void {
-    const { resources, logger } = this.engine;
+    const { resources, logger } = this.runtime;
     const unknown = [...new Set(names)]
       .flatMap((name) => resources.find(name) ?? [])
       .filter((resource) => !resource.isKnown && !this.reported.has(resource));
@@ -35,7 +35,7 @@ export class UnknownResources {
     for (const source of patterns.slice(0, MAX_LINES_A_LOAD)) {
       const pattern = compilePattern(source);
       if (known.some((name) => pattern.test(name))) continue;
-      this.engine.warnOnce(
+      this.runtime.warnOnce(
         `pattern ${source}`,
         `The pattern ${quote(source)} matches no resource that the app has declared or called so far. ` +
           'It must match a whole name, such as "GET /users/:id".',
@@ -44,6 +44,6 @@ export class UnknownResources {
   }
 
   private knownNames(): string[] {
-    return [...this.engine.resources.all()].filter(({ isKnown }) => isKnown).map(({ name }) => name);
+    return [...this.runtime.resources.all()].filter(({ isKnown }) => isKnown).map(({ name }) => name);
   }
 }

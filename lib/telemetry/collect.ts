@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Engine } from '../core/engine.js';
-import type { Resource } from '../core/resource.js';
+import type { Resource } from '../kernel/runtime/resource.js';
 import { Ledger } from './ledger.js';
 import type { HistogramPart, Labels, Metric } from './metric.js';
 import { CALL_METRICS, PROCESS_METRICS, REFUSAL_METRICS, RULE_METRICS } from './metrics.js';

@@ -1,5 +1,5 @@
-import { bucketStartMs } from '../stats/histogram.js';
-import type { Totals } from '../stats/totals.js';
+import { bucketStartMs } from '../kernel/stats/histogram.js';
+import type { Totals } from '../kernel/stats/totals.js';
 import type { Observe } from './metric.js';
 
 /** The edges of the engine's own buckets that lie nearest the usual bounds, so that no count is an estimate. */

@@ -1,6 +1,6 @@
 import type { Engine } from '../core/engine.js';
-import type { Resource } from '../core/resource.js';
-import type { ResourceStats } from '../stats/resource-stats.js';
+import type { Resource } from '../kernel/runtime/resource.js';
+import type { ResourceStats } from '../kernel/stats/resource-stats.js';
 
 const MAX_DROPPED = 10_000;
 const ledgers = new WeakMap<Engine, Ledger>();

@@ -1,13 +1,13 @@
 import type { Engine } from '../core/engine.js';
-import type { BlockKind } from '../core/errors.js';
-import type { BreakerState } from '../core/events.js';
-import type { Guard } from '../core/guard.js';
-import type { Resource } from '../core/resource.js';
-import { concurrencyLimitOf } from '../rules/bulkhead/bulkhead.js';
-import { breakersOf, breakerStateOf } from '../rules/degrade/breaker.js';
-import { KINDS } from '../rules/registry.js';
-import { overloadOf } from '../rules/system/overload.js';
-import type { Totals } from '../stats/totals.js';
+import type { BlockKind } from '../kernel/errors/exceptions.js';
+import type { Policy } from '../kernel/policy.js';
+import type { BreakerState } from '../kernel/runtime/events.js';
+import type { Resource } from '../kernel/runtime/resource.js';
+import type { Totals } from '../kernel/stats/totals.js';
+import { concurrencyLimitOf } from '../policies/bulkhead/bulkhead.js';
+import { breakersOf, breakerStateOf } from '../policies/degrade/breaker.js';
+import { overloadOf } from '../policies/system/overload.js';
+import { KINDS } from '../rules/kinds.js';
 import { observeLatency } from './latency.js';
 import type { Metric, Observe } from './metric.js';
 
@@ -26,10 +26,10 @@ const BREAKER_LEVELS: Record<BreakerState, number> = { closed: 0, 'half-open': 1
 function observeRefusals({ resource, totals }: Reading, dryRun: boolean, observe: Observe): void {
   const counts = dryRun ? totals.wouldBlock : totals.blocked;
   for (const labels of KIND_LABELS) {
-    const mayRefuse = (guard: Guard): boolean =>
-      guard.kind === labels.kind && 'check' in guard && resource.engine.isDryRun(guard.rule) === dryRun;
+    const mayRefuse = (policy: Policy): boolean =>
+      policy.kind === labels.kind && 'check' in policy && resource.runtime.isDryRun(policy.rule) === dryRun;
     const count = counts[labels.kind];
-    if (count !== undefined || resource.guards.some(mayRefuse)) observe(count ?? 0, labels);
+    if (count !== undefined || resource.policies.some(mayRefuse)) observe(count ?? 0, labels);
   }
 }
 
@@ -71,6 +71,14 @@ export const CALL_METRICS: readonly Metric<Reading>[] = [
     },
   },
   {
+    name: 'sentinel.retries.denied',
+    type: 'counter',
+    help: 'Repeats that the retry budget denied.',
+    read({ resource, totals }, observe) {
+      if (totals.retriesDenied > 0 || resource.plan.retrier !== undefined) observe(totals.retriesDenied);
+    },
+  },
+  {
     name: 'sentinel.fallbacks',
     type: 'counter',
     help: 'Calls that were handed to a fallback.',
@@ -87,7 +95,7 @@ export const CALL_METRICS: readonly Metric<Reading>[] = [
     name: 'sentinel.active_calls',
     type: 'gauge',
     help: 'Calls that are running.',
-    read: ({ resource }, observe) => observe(resource.scope.active),
+    read: ({ resource }, observe) => observe(resource.active),
   },
   {
     name: 'sentinel.queued_calls',
@@ -118,8 +126,8 @@ export const RULE_METRICS: readonly Metric<Resource>[] = [
     name: 'sentinel.breaker.state',
     type: 'gauge',
     help: 'The worst state among the breakers: 0 closed, 1 half-open, 2 open.',
-    read({ guards, clock }, observe) {
-      if (breakersOf(guards).length > 0) observe(BREAKER_LEVELS[breakerStateOf(guards, clock.now())]);
+    read({ policies, clock }, observe) {
+      if (breakersOf(policies).length > 0) observe(BREAKER_LEVELS[breakerStateOf(policies, clock.now())]);
     },
   },
 ];

@@ -1,5 +1,5 @@
-import type { Clock, Timer } from '../core/time/clock.js';
-import { TimerHeap } from '../core/time/timer-heap.js';
+import type { Clock, Timer } from '../kernel/time/clock.js';
+import { TimerHeap } from '../kernel/time/timer-heap.js';
 
 /** A clock that moves only when told to. Pass it as the `clock` option. */
 export class ManualClock implements Clock {

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { describe, expect, it, jest } from '@jest/globals';
 import { Sentinel, type RuleDocument } from 'nestjs-sentinel/core';
-import { SystemClock } from '../../lib/core/time/system-clock.js';
+import { SystemClock } from '../../lib/kernel/time/system-clock.js';
 import { flush, setup } from '../support/engine.js';
 
 const pacing = { resource: 'r', count: 10, controlBehavior: 'leaky-bucket' } as const;

@@ -164,7 +164,7 @@ describe.each(ADAPTERS)('request keys on %s', (adapter) => {
     const rules = { paramFlow: [perKey('ip', 99, { resource: '*' })] };
     const { as, http, sentinel } = await start({ http: { origin }, rules });
     await as('a', '/stock').expect(201);
-    expect(engineOf(sentinel).ambient).toBeUndefined();
+    expect(engineOf(sentinel).contextSource).toBeUndefined();
 
     sentinel.rules.load({ authority: [{ resource: 'stock', strategy: 'deny', limitApp: 'eve' }] });
     expect(await statuses(2, (call) => as(['eve', 'bob'][call], '/stock'))).toEqual([403, 201]);
@@ -180,7 +180,7 @@ describe.each(ADAPTERS)('request keys on %s', (adapter) => {
 
     sentinel.rules.load({ paramFlow: [] });
     await as('a', '/stock').expect(201);
-    expect(engineOf(sentinel).ambient).toBeUndefined();
+    expect(engineOf(sentinel).contextSource).toBeUndefined();
   });
 
   it('warns of an origin rule on a service while nothing names callers', async () => {

@@ -3,7 +3,7 @@ import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { redisSource } from 'nestjs-sentinel/redis';
 import { engineOf } from '../../lib/core/engine.js';
-import { rulesIn } from '../../lib/sources/document.js';
+import { rulesIn } from '../../lib/rules/sources/document.js';
 import { open } from '../dashboard/harness.js';
 import { ADAPTERS } from '../e2e/http-app.js';
 import { describeWith } from '../support/programs.js';
@@ -82,7 +82,7 @@ describeWith('redis-server', 'an edit of a source', () => {
         await client.set(key, text);
         const before = await saved().catch(() => undefined);
         fc.pre(before !== undefined && (method === 'post' || before.length > 0));
-        await engineOf(sentinel).rulebook.writable.poll();
+        await engineOf(sentinel).registry.writable.poll();
         // A rule can be valid, and yet of no use in this app.
         fc.pre(errors.splice(0).length === 0);
         const listed = await rules();

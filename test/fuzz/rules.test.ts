@@ -1,7 +1,7 @@
 import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { RuleValidationError } from 'nestjs-sentinel/core';
-import { KINDS } from '../../lib/rules/registry.js';
+import { KINDS } from '../../lib/rules/kinds.js';
 import { expectCallsToRun, expectNoPollution, expectRoundTrip, start } from './oracle.js';
 import { anyValue, kindAndRule, mutated, RULES, validDocument } from './rules.js';
 import { runs, TIMEOUT_MS } from './runs.js';

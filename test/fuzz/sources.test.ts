@@ -20,7 +20,7 @@ it.each(['json', 'yaml'])(
       const { sentinel, errors } = parts;
       await sentinel.start();
       const before = sentinel.rules.effective();
-      await engineOf(sentinel).rulebook.writable.poll();
+      await engineOf(sentinel).registry.writable.poll();
       seen.add(errors.length);
       for (const error of errors.splice(0)) {
         expect(error).toMatch(/^Invalid rules in "rules":(\n {2}- .{10,1000})+\nThe rules that it gave before stay/);

@@ -3,7 +3,7 @@ import { SentinelResource } from 'nestjs-sentinel';
 import type { RuleDocument } from 'nestjs-sentinel/core';
 import { lastValueFrom, of } from 'rxjs';
 import { Dependency, type Phase } from '../../bench/support/dependency.js';
-import { AdaptiveLimit } from '../../lib/limiters/adaptive-limit.js';
+import { AdaptiveLimit } from '../../lib/algorithms/adaptive/adaptive-limit.js';
 import { deferred, flush, setup } from '../support/engine.js';
 
 const adaptive = { resource: 'db', maxConcurrent: 'adaptive' } as const;

@@ -49,7 +49,8 @@ describe('opening', () => {
 
   it.each([
     [{}, 200, 'open'],
-    [{}, 1000, 'closed'],
+    [{}, 1000, 'open'],
+    [{}, 600_000, 'closed'],
     [{ sampleCount: 1 }, 200, 'closed'],
   ])('with %j, failures %d ms apart across the edge of a second leave it %s', (fields, gapMs, state) => {
     const { clock, play } = guardedBy({ ...ratio, ...fields });

@@ -1,3 +1,4 @@
+import { RE2JS } from 're2js';
 import { jest } from '@jest/globals';
 import fc from 'fast-check';
 import { SEEDED, setup } from '../support/engine.js';
@@ -103,11 +104,11 @@ describe('regex', () => {
 
   it('is matched once a name, not once a call', () => {
     const { passes } = flow(pattern);
-    const test = jest.spyOn(RegExp.prototype, 'test');
+    const test = jest.spyOn(RE2JS.prototype, 'testExact');
     for (const name of ['api.a', 'unmatched']) passes(name, 50);
-    const { calls, contexts } = test.mock;
+    const { calls } = test.mock;
     test.mockRestore();
-    expect(calls.filter((_, index) => contexts[index].source.includes('api'))).toEqual([['api.a'], ['unmatched']]);
+    expect(calls).toEqual([['api.a'], ['unmatched']]);
   });
 
   it.each(['(', 'a)|(b', 'a++'])('refuses the pattern %s', (resource) => {

@@ -174,11 +174,11 @@ describe('live changes', () => {
 });
 
 describe('at maxKeys', () => {
-  it('forgets the least recently used, says so once, and still limits a hot key and an exception', () => {
+  it('forgets the oldest of equal keys, says so once, and still limits a hot key and an exception', () => {
     const { each, logs } = limited({ maxKeys: 100, paramFlowItemList: [{ object: 'vip', count: 1 }] });
     each('hot', 'vip');
     for (let key = 0; key < 5000; key++) expect(key % 50 === 0 ? each(key, 'hot') : [...each(key), 0]).toEqual([1, 0]);
-    expect(each('vip', 4901, 4900)).toEqual([0, 0, 1]);
+    expect(each('vip', 4920, 4890)).toEqual([0, 0, 1]);
     expect(logs).toEqual([expect.stringContaining('more than 100 keys')]);
   });
 
@@ -196,8 +196,8 @@ describe('at maxKeys', () => {
     };
     const [empty, full, last] = [await bytesAfter(0), await bytesAfter(200_000), await bytesAfter(1_000_000)];
     expect(last - full).toBeLessThan((full - empty) / 2);
-    // The default of 100,000 keys holds the hot one and the latest 99,999.
-    expect([hotPasses, ...each(900_001, 900_000)]).toEqual([1, 0, 1]);
+    // A full table of 100,000 keys drops a sixteenth of them at once.
+    expect([hotPasses, ...each(907_000, 900_000)]).toEqual([1, 0, 1]);
   }, 60_000);
 
   it('evicts nobody for a refused call, and says nothing of expired keys', () => {

@@ -142,11 +142,11 @@ describe('a queue', () => {
 
   it('stops listening for the calls that started without it, once nobody waits', async () => {
     const { sentinel, call, end, reload } = queue({}, { bulkhead: [] });
-    const taps = () => engineOf(sentinel).resources.find('db').taps.length;
+    const listeners = () => engineOf(sentinel).resources.find('db').listeners.length;
     await call('a');
     await reload(rule());
     await call('b');
-    expect([taps(), (await end('a'), taps())]).toEqual([1, 0]);
+    expect([listeners(), (await end('a'), listeners())]).toEqual([1, 0]);
   });
 
   it('refuses at once if it has no worker to wait for', async () => {

@@ -48,7 +48,7 @@ describe('a live change', () => {
     expect(['a', 'b'].map((origin) => passes('r', 10, { origin }))).toEqual([1, 3]);
   });
 
-  it('leaves an unchanged breaker open, whatever its id, and starts a changed one closed', () => {
+  it('leaves an unchanged breaker open, whatever its id, and a changed one too', () => {
     const { sentinel } = setup({ degrade: [breaker] });
     sentinel.entry('r').exit(new Error('down'));
     sentinel.rules.load({
@@ -60,7 +60,7 @@ describe('a live change', () => {
     });
     expect(sentinel.stats('r').breaker).toBe('open');
     sentinel.rules.degrade.set('r', [{ ...breaker, timeWindow: 6 }]);
-    expect(sentinel.stats('r').breaker).toBe('closed');
+    expect(sentinel.stats('r').breaker).toBe('open');
   });
 
   it('leaves an unchanged warm-up warm, and starts a changed one cold', () => {
@@ -78,7 +78,7 @@ describe('a live change', () => {
 describe('owners', () => {
   function decorated() {
     const context = setup();
-    engineOf(context.sentinel).rulebook.declare('Shop.buy', 'r', { flow: { count: 2 } });
+    engineOf(context.sentinel).registry.declare('Shop.buy', 'r', { flow: { count: 2 } });
     return { ...context, owners: () => context.sentinel.rules.effective().map(({ owner }) => owner) };
   }
 

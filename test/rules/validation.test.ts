@@ -47,10 +47,22 @@ it.each([
 
 const withPattern = (resource) => setup({ flow: [{ resource, regex: true, count: 1 }] });
 
-it.each(['(\\w+\\.?)+\\.create', '(.*)*x', '(?:a|[b-c]{2,})*', '((ab)+?-*){1,}', '(?<part>x?\\p{L}*)+'])(
-  'refuses the pattern %s, which would stall the process',
-  (pattern) => expect(() => withPattern(pattern)).toThrow('it repeats a repetition'),
-);
+it.each([
+  '(\\w+\\.?)+\\.create',
+  '((\\w+)\\.?)+',
+  '(\\w+\\.?){1,20}',
+  '(.*)*x',
+  '(?:a|[b-c]{2,})*',
+  '(?<part>x?\\p{L}*)+',
+])('matches %s without backtracking, which would never end', (pattern) => {
+  const { passes } = withPattern(pattern);
+
+  expect(passes(`${'a'.repeat(200)}!`, 2)).toBe(2);
+});
+
+it.each(['(?!x)(\\w+\\.?)+', '(a+)+\\1'])('refuses %s, which needs backtracking and would stall', (pattern) => {
+  expect(() => withPattern(pattern)).toThrow('it could take minutes to match a name');
+});
 
 it.each(['\\w+(\\.\\w+)*', '(/[^/]+)+', '(a+)?', '(a|b)+', '\\(a+\\)+', '[(]a+[)]+', '(?!health.*).*', '(a+b+)+'])(
   'accepts the pattern %s',

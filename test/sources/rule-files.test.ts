@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { parse } from 'jsonc-parser';
 import { fileSource } from 'nestjs-sentinel/core';
-import { rulesJsonSchema } from '../../lib/sources/json-schema.js';
+import { rulesJsonSchema } from '../../lib/rules/sources/json-schema.js';
 import { started } from './harness.js';
 
 const pathOf = (name) => new URL(`../fixtures/rule-files/${name}.json`, import.meta.url);

@@ -1,8 +1,8 @@
 import { BlockException, Sentinel } from 'nestjs-sentinel/core';
 import { ManualClock } from 'nestjs-sentinel/testing';
-import { NO_CONTEXT } from '../../lib/core/call.js';
+import { NO_CONTEXT } from '../../lib/kernel/context.js';
 import { engineOf } from '../../lib/core/engine.js';
-import type { TurnListener } from '../../lib/core/time/clock.js';
+import type { TurnListener } from '../../lib/kernel/time/clock.js';
 
 /** What a handler does, in order. */
 export type Step = { cpu: number } | { io: number };
@@ -121,7 +121,7 @@ export function simulate(scenario: Scenario): Call[] {
   function read(call: Call) {
     clock.spend(READ_MS);
     // As the request stages hand over a route's priority.
-    engineOf(sentinel).ambient = { getStore: () => ({ ...NO_CONTEXT, priority: call.source.priority ?? 'normal' }) };
+    engineOf(sentinel).contextSource = { getStore: () => ({ ...NO_CONTEXT, priority: call.source.priority ?? 'normal' }) };
     try {
       proceed(call, sentinel.entry('r', { inbound: true }), call.source.steps);
     } catch (error) {

@@ -3,7 +3,7 @@ import { APP_GUARD, APP_INTERCEPTOR } from '@nestjs/core';
 import { Test } from '@nestjs/testing';
 import { PROMETHEUS_CONTENT_TYPE, SentinelPrometheusModule } from 'nestjs-sentinel/prometheus';
 import { map } from 'rxjs';
-import { isLocalClient } from '../../lib/prometheus/local-client.js';
+import { isLocalClient } from '../../lib/telemetry/prometheus/local-client.js';
 import { ADAPTERS, serve, statuses } from '../e2e/http-app.js';
 import { seriesOf } from './scrape.js';
 

@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
-import type { PlacedRule } from '../../rules/equip.js';
+import { compilePattern } from '../../policies/common/pattern.js';
 import { maskRule } from '../../rules/masking.js';
-import { identityOf, targetOf, type OwnedRule, type Owner } from '../../rules/owner.js';
-import { compilePattern } from '../../rules/pattern.js';
-import { ALL_ROUTES, type Rulebook } from '../../rules/rulebook.js';
+import { type OwnedRule, ownedRuleId, type Owner, targetOf } from '../../rules/owner.js';
+import type { PlacedRule } from '../../rules/reconcile.js';
+import { ALL_ROUTES, type RuleRegistry } from '../../rules/registry.js';
 import type { RuleData, RuleList } from '../contract.js';
 
 export interface Listed extends OwnedRule {
@@ -21,7 +21,7 @@ export interface RuleQuery {
 const refs = new WeakMap<object, string>();
 
 export function refOf(owned: OwnedRule): string {
-  if (!refs.has(owned.rule)) refs.set(owned.rule, hash('sha256', identityOf(owned)).slice(0, 24));
+  if (!refs.has(owned.rule)) refs.set(owned.rule, hash('sha256', ownedRuleId(owned)).slice(0, 24));
   return refs.get(owned.rule)!;
 }
 
@@ -36,7 +36,7 @@ export class Catalogue {
   private version = -1;
 
   constructor(
-    private readonly rulebook: Rulebook,
+    private readonly registry: RuleRegistry,
     private readonly own: Owner,
   ) {}
 
@@ -61,11 +61,11 @@ export class Catalogue {
   }
 
   private all(): Listed[] {
-    const { rulebook } = this;
-    if (this.version === rulebook.version) return this.cached;
-    this.version = rulebook.version;
-    const inForce = rulebook.allInForce().map((owned) => ({ isSuspended: false, ...owned }));
-    const suspended = rulebook.allSuspended().map((owned) => ({ isSuspended: true, ...owned }));
+    const { registry } = this;
+    if (this.version === registry.version) return this.cached;
+    this.version = registry.version;
+    const inForce = registry.allInForce().map((owned) => ({ isSuspended: false, ...owned }));
+    const suspended = registry.allSuspended().map((owned) => ({ isSuspended: true, ...owned }));
     const { compare } = new Intl.Collator('en', { numeric: true });
     const inOrder = (a: Listed, b: Listed): number =>
       compare(targetOf(a.rule), targetOf(b.rule)) || a.kind.order - b.kind.order;

@@ -1,5 +1,5 @@
-import { quote } from '../../core/text.js';
-import type { RuleSource } from '../../sources/source.js';
+import { quote } from '../../kernel/util/text.js';
+import type { RuleSource } from '../../rules/sources/source.js';
 import { ApiError } from '../api-error.js';
 import type { Edit } from './store.js';
 

@@ -1,14 +1,14 @@
 import type { Engine } from '../../core/engine.js';
-import type { BaseRule } from '../../core/guard.js';
-import { quote } from '../../core/text.js';
-import { subjectOf } from '../../rules/equip.js';
-import type { RuleKind } from '../../rules/kind.js';
+import type { BaseRule } from '../../kernel/policy.js';
+import { quote } from '../../kernel/util/text.js';
+import type { RuleKind } from '../../policies/kind.js';
+import { KINDS } from '../../rules/kinds.js';
 import { isMask, mapKeys, maskKey, maskRule } from '../../rules/masking.js';
-import { KINDS } from '../../rules/registry.js';
+import { identityOf } from '../../rules/reconcile.js';
 import { RuleValidationError, validateDocument } from '../../rules/validation.js';
 import { ApiError } from '../api-error.js';
 import type { Commands } from '../commands.js';
-import { describe, refOf, type Catalogue, type Listed } from './catalogue.js';
+import { type Catalogue, describe, type Listed, refOf } from './catalogue.js';
 import type { Edit, RuleStore } from './store.js';
 
 const CHANGED =
@@ -60,12 +60,12 @@ export class RuleEditor {
   private async save(kind: RuleKind, input: object, old: Listed | undefined): Promise<BaseRule> {
     const written = unmask(input, old?.rule);
     const valid = this.check(kind, written);
-    const subject = subjectOf({ kind, rule: valid });
+    const subject = identityOf({ kind, rule: valid });
     const isOwn = old?.owner === this.store.owner;
     await this.store.change(kind, (rules): Edit => {
       const index = isOwn ? this.indexOf(old, rules) : rules.length;
-      const isNewSubject = !isOwn || subjectOf(old) !== subject;
-      if (isNewSubject && rules.some((rule) => subjectOf({ kind, rule }) === subject)) {
+      const isNewSubject = !isOwn || identityOf(old) !== subject;
+      if (isNewSubject && rules.some((rule) => identityOf({ kind, rule }) === subject)) {
         throw new ApiError(
           409,
           `${quote(this.store.owner.name)} has a rule that counts the same calls. Change that one.`,
@@ -79,7 +79,7 @@ export class RuleEditor {
   private check(kind: RuleKind, rule: object): BaseRule {
     try {
       const valid = validateDocument({ [kind.name]: [rule] });
-      this.engine.rulebook.vet?.(valid);
+      this.engine.registry.vet?.(valid);
       return valid.get(kind)![0];
     } catch (error) {
       if (!(error instanceof RuleValidationError)) throw error;

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import { descriptionOf, WITHOUT_EFFECT } from '../../rules/fields.js';
-import { KINDS } from '../../rules/registry.js';
+import { descriptionOf, WITHOUT_EFFECT } from '../../policies/common/fields.js';
+import { KINDS } from '../../rules/kinds.js';
 import type { Field, Forms } from '../contract.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;

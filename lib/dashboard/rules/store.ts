@@ -1,10 +1,10 @@
 import type { Engine } from '../../core/engine.js';
-import type { BaseRule } from '../../core/guard.js';
-import { messageOf, quote } from '../../core/text.js';
-import type { RuleKind } from '../../rules/kind.js';
+import type { BaseRule } from '../../kernel/policy.js';
+import { messageOf, quote } from '../../kernel/util/text.js';
+import type { RuleKind } from '../../policies/kind.js';
 import { Owner, RANK } from '../../rules/owner.js';
-import { rulesIn } from '../../sources/document.js';
-import type { Feed } from '../../sources/feed.js';
+import { rulesIn } from '../../rules/sources/document.js';
+import type { SourcePoller } from '../../rules/sources/source-poller.js';
 import { ApiError } from '../api-error.js';
 import { editDocument } from './edit-document.js';
 
@@ -23,8 +23,8 @@ export interface RuleStore {
   change(kind: RuleKind, decide: (rules: BaseRule[]) => Edit): Promise<void>;
 }
 
-export function storeOf({ rulebook }: Engine): RuleStore {
-  if (rulebook.writable !== undefined) return sourceStore(rulebook.writable);
+export function storeOf({ registry }: Engine): RuleStore {
+  if (registry.writable !== undefined) return sourceStore(registry.writable);
   const owner = new Owner('dashboard', RANK.DASHBOARD);
   return {
     owner,
@@ -33,13 +33,13 @@ export function storeOf({ rulebook }: Engine): RuleStore {
       const rules = owner.rulesOf(kind);
       const { index, rule } = decide(rules);
       rules.splice(index, 1, ...(rule === undefined ? [] : [rule.valid]));
-      rulebook.apply(owner, new Map([[kind, rules]]));
+      registry.apply(owner, new Map([[kind, rules]]));
     },
   };
 }
 
-function sourceStore(feed: Feed): RuleStore {
-  const { owner, source } = feed;
+function sourceStore(poller: SourcePoller): RuleStore {
+  const { owner, source } = poller;
   const name = quote(owner.name);
   const failed =
     (doubt: string) =>
@@ -57,7 +57,7 @@ function sourceStore(feed: Feed): RuleStore {
       const rules = (await rulesIn(Buffer.from(text), source, owner.name).catch(isBroken)).get(kind) ?? [];
       const edited = await editDocument(text, source, kind.name, rules.length, decide(rules));
       await source.editor!.write(edited, version).catch(failed(`${name} has not confirmed the change.`));
-      await feed.poll();
+      await poller.poll();
     },
   };
 }

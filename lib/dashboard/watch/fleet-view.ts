@@ -1,5 +1,5 @@
 import type { Engine } from '../../core/engine.js';
-import { quote } from '../../core/text.js';
+import { quote } from '../../kernel/util/text.js';
 import { ApiError } from '../api-error.js';
 import type { Figures, InstanceRow, ResourceRow } from '../contract.js';
 import { mergeFigures, mergeResources } from './merge.js';

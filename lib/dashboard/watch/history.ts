@@ -1,6 +1,6 @@
 import type { Engine } from '../../core/engine.js';
-import type { Resource } from '../../core/resource.js';
-import { ALL_ROUTES } from '../../rules/rulebook.js';
+import type { Resource } from '../../kernel/runtime/resource.js';
+import { ALL_ROUTES } from '../../rules/registry.js';
 import type { Point } from '../contract.js';
 
 export const HISTORY_SEC = 300;

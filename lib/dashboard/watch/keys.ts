@@ -1,15 +1,26 @@
-import { SharedGuard } from '../../cluster/shared-guard.js';
+import { shortKey } from '../../algorithms/key-table.js';
+import { localOf, SharedRatePolicy } from '../../cluster/shared-rate-policy.js';
 import type { Engine } from '../../core/engine.js';
-import type { Resource } from '../../core/resource.js';
-import { shortKey } from '../../limiters/key-table.js';
+import type { Resource } from '../../kernel/runtime/resource.js';
+import { KeyRatePolicy } from '../../policies/param-flow/rate-policy.js';
 import { isMask, maskKey } from '../../rules/masking.js';
 import type { KeyRow } from '../contract.js';
-import { keyedGuardOf, keyRateGuardsOf } from './keyed-guards.js';
 import type { Refusals } from './refusals.js';
 
 export const MAX_KEYS_SHOWN = 20;
-/** A hot key has been used lately, so a look at a table costs the same however large it is. */
-const LATEST = 2000;
+/** A look at a table reads this many of its keys, so that it costs the same however large the table is. */
+const SAMPLED = 2000;
+
+function sampleOf(table: Map<string, unknown> | undefined, size: number): string[] {
+  const keys: string[] = [];
+  for (const key of table?.keys() ?? []) if (keys.push(key) > size) return keys.slice(0, size);
+  return keys;
+}
+
+/** The policies that hold the keys of paramFlow rates in this process. */
+function keyRatesOf(resource: Resource | undefined): KeyRatePolicy[] {
+  return (resource?.policies ?? []).map(localOf).filter((policy) => policy instanceof KeyRatePolicy);
+}
 
 export function byHeat(a: KeyRow, b: KeyRow): number {
   return Math.sign(b.lockedMs) - Math.sign(a.lockedMs) || b.blocked - a.blocked || b.used - a.used;
@@ -25,7 +36,7 @@ export class Keys {
   /** Of one resource or, going by refusals alone, of all. */
   hottest(name: string | undefined): KeyRow[] {
     const names = name === undefined ? this.refusals.resourcesWithKeys() : [name];
-    const rows = [...names].flatMap((each) => this.rowsOf(each, name === undefined ? 0 : LATEST));
+    const rows = [...names].flatMap((each) => this.rowsOf(each, name === undefined ? 0 : SAMPLED));
     return rows
       .sort(byHeat)
       .slice(0, MAX_KEYS_SHOWN)
@@ -35,15 +46,15 @@ export class Keys {
   /** The masks that a key has in the resource's tables, given in full or masked. */
   masksOf(name: string, key: string): string[] {
     if (isMask(key)) return [key];
-    const guards = keyRateGuardsOf(this.engine.resources.find(name));
-    return [...new Set([maskKey(shortKey(key)), ...guards.map((guard) => maskKey(guard.keyToReset(key)))])];
+    const policies = keyRatesOf(this.engine.resources.find(name));
+    return [...new Set([maskKey(shortKey(key)), ...policies.map((policy) => maskKey(policy.keyToReset(key)))])];
   }
 
   /** Ends the key's lock-out and forgets its calls. Tells whether this instance knew it. */
   async unlock(name: string, mask: string): Promise<boolean> {
     const resource = this.engine.resources.find(name);
     const start = mask.slice(0, mask.indexOf('…'));
-    const known = keyRateGuardsOf(resource).flatMap(({ locks, states }) => [locks, states.table]);
+    const known = keyRatesOf(resource).flatMap(({ lockOuts, allowances }) => [lockOuts, allowances.table]);
     const candidates = this.refusals.keysOf(name).map(([key]) => key);
     for (const table of known) table?.forEach((_value, key) => key.startsWith(start) && candidates.push(key));
     const key = candidates.find((candidate) => maskKey(candidate) === mask);
@@ -54,20 +65,20 @@ export class Keys {
   }
 
   private async forget(resource: Resource, key: string): Promise<void> {
-    for (const guard of keyRateGuardsOf(resource)) guard.forget(key);
-    const shared = resource.guards.filter((guard) => guard instanceof SharedGuard).filter(keyedGuardOf);
+    for (const policy of keyRatesOf(resource)) policy.forget(key);
+    const shared = resource.policies.filter((policy) => policy instanceof SharedRatePolicy).filter(({ kind }) => kind === 'paramFlow');
     const { fleet } = this.engine;
     if (shared.length === 0 || fleet === undefined || fleet.isDown) return;
     await fleet.session.forget(
       resource.name,
-      shared.map((guard) => ({ limit: guard.limitOf(key), key })),
+      shared.map((policy) => ({ limit: policy.limitOf(key), key })),
     );
     // A refusal that was on its way may have locked the key again.
-    for (const guard of keyRateGuardsOf(resource)) guard.forget(key);
-    for (const guard of shared) guard.refusals.delete(key);
+    for (const policy of keyRatesOf(resource)) policy.forget(key);
+    for (const policy of shared) policy.refusals.delete(key);
   }
 
-  private rowsOf(resource: string, latest: number): KeyRow[] {
+  private rowsOf(resource: string, sampled: number): KeyRow[] {
     const now = this.engine.clock.now();
     const rows = new Map<string, KeyRow>();
     const rowOf = (key: string): KeyRow => {
@@ -75,12 +86,12 @@ export class Keys {
       return rows.get(key)!;
     };
     for (const [key, blocked] of this.refusals.keysOf(resource)) rowOf(key).blocked += blocked;
-    for (const { states, locks } of keyRateGuardsOf(this.engine.resources.find(resource))) {
-      for (const key of [...states.table.latest(latest), ...(locks?.latest(latest) ?? [])]) rowOf(key);
+    for (const { allowances, lockOuts } of keyRatesOf(this.engine.resources.find(resource))) {
+      for (const key of [...sampleOf(allowances.table, sampled), ...sampleOf(lockOuts, sampled)]) rowOf(key);
       for (const row of rows.values()) {
-        const state = states.table.peek(row.key);
-        if (state !== undefined) row.used = Math.max(row.used, states.limiter.used(state, now));
-        row.lockedMs = Math.max(row.lockedMs, (locks?.peek(row.key) ?? now) - now);
+        const state = allowances.find(row.key);
+        if (state !== undefined) row.used = Math.max(row.used, allowances.limiterOf(row.key).used(state, now));
+        row.lockedMs = Math.max(row.lockedMs, lockOuts?.leftMs(row.key, now) ?? 0);
       }
     }
     return [...rows.values()].filter(({ used, blocked, lockedMs }) => used + blocked + lockedMs > 0);

@@ -1,9 +1,9 @@
 import { hostname } from 'node:os';
 import type { Engine } from '../../core/engine.js';
-import type { Resource } from '../../core/resource.js';
-import type { Timer } from '../../core/time/clock.js';
-import { breakersOf, breakerStateOf } from '../../rules/degrade/breaker.js';
-import { overloadOf } from '../../rules/system/overload.js';
+import type { Resource } from '../../kernel/runtime/resource.js';
+import type { Timer } from '../../kernel/time/clock.js';
+import { breakersOf, breakerStateOf } from '../../policies/degrade/breaker.js';
+import { overloadOf } from '../../policies/system/overload.js';
 import type { Figures, InstanceRow, ResourceRow } from '../contract.js';
 import { History } from './history.js';
 import { Keys } from './keys.js';
@@ -24,24 +24,24 @@ export class Monitor {
   }
 
   start(): void {
-    this.engine.refusalTap = this.refusals;
-    this.engine.vitals.acquire();
+    this.engine.refusalListener = this.refusals;
+    this.engine.processMetrics.acquire();
     this.sampleLater();
   }
 
   stop(): void {
     if (this.timer === undefined) return;
     this.timer.cancel();
-    this.timer = this.engine.refusalTap = undefined;
-    this.engine.vitals.release();
+    this.timer = this.engine.refusalListener = undefined;
+    this.engine.processMetrics.release();
   }
 
   instance(): InstanceRow {
     const { id, engine } = this;
     const [passed, blocked, failed] = this.history.ratesOf();
     const { isShedding, eventLoopDelayMs = 0 } = overloadOf(engine);
-    const { mode, vitals } = engine;
-    return { id, mode, passed, blocked, failed, isShedding, eventLoopDelayMs, cpuUsage: vitals.cpuUsage };
+    const { mode, processMetrics } = engine;
+    return { id, mode, passed, blocked, failed, isShedding, eventLoopDelayMs, cpuUsage: processMetrics.cpuUsage };
   }
 
   /** Of one resource, or of all. */
@@ -60,8 +60,8 @@ export class Monitor {
     const now = this.engine.clock.now();
     const isBusy = (resource: Resource): boolean =>
       this.history.wasActive(resource) ||
-      resource.scope.active > 0 ||
-      breakerStateOf(resource.guards, now) !== 'closed';
+      resource.active > 0 ||
+      breakerStateOf(resource.policies, now) !== 'closed';
     return this.all()
       .filter(isBusy)
       .map((resource) => this.rowOf(resource));
@@ -69,13 +69,13 @@ export class Monitor {
 
   private all(): Resource[] {
     const { inbound, resources } = this.engine;
-    return inbound.guards.length > 0 ? [inbound, ...resources.all()] : [...resources.all()];
+    return inbound.policies.length > 0 ? [inbound, ...resources.all()] : [...resources.all()];
   }
 
   private rowOf(resource: Resource): ResourceRow {
-    const { name, stats, scope, guards, clock } = resource;
+    const { name, stats, scope, policies, clock } = resource;
     const [passed, blocked, failed, latencySumMs, ended] = this.history.ratesOf(resource);
-    const breakers = breakersOf(guards);
+    const breakers = breakersOf(policies);
     return {
       name,
       passed,

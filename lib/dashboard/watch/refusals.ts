@@ -1,16 +1,15 @@
-import type { Attempt } from '../../core/attempt.js';
-import type { Check } from '../../core/guard.js';
-import type { RefusalTap } from '../../core/refusal.js';
+import type { RefusalListener } from '../../kernel/errors/refusal.js';
+import type { Denial } from '../../kernel/policy.js';
+import type { Resource } from '../../kernel/runtime/resource.js';
 import { maskKey, maskRule } from '../../rules/masking.js';
 import type { RefusalRow, RuleData } from '../contract.js';
 import { HISTORY_SEC } from './history.js';
-import { keyedGuardOf } from './keyed-guards.js';
 
 const MAX_KEPT = 100;
 /** Room for newcomers between two samples. */
 const MAX_RUNS = 2 * MAX_KEPT;
 const MAX_KEYS = 20;
-/** Each second, this many of a rule's refusals have their key read, and after that one in `STRIDE`. */
+/** Each second, this many of a rule's refusals have their key counted, and after that one in `STRIDE`. */
 const READ_IN_FULL = 50;
 /** A prime, so that it falls out of step with clients that take turns. */
 const STRIDE = 97;
@@ -47,12 +46,11 @@ class Run {
 }
 
 /** The latest refusals, summed by rule and resource, so that a flood costs a counter and crowds out nothing. */
-export class Refusals implements RefusalTap {
+export class Refusals implements RefusalListener {
   /** By the resource's own record of the rule's refusals. */
   private readonly runs = new Map<object, Run>();
 
-  refused(attempt: Attempt, refuser: Check, observed: number | undefined, dryRun: boolean): void {
-    const { stats, name } = attempt.resource;
+  onRefusal({ stats, name }: Resource, { check: refuser, observed, key }: Denial, dryRun: boolean): void {
     const record = stats.byRule!.get(refuser.rule)!;
     let run = this.runs.get(record);
     if (run === undefined) {
@@ -63,8 +61,7 @@ export class Refusals implements RefusalTap {
     run.dryRun = dryRun;
     const count = ++run.sinceSample;
     if (count > READ_IN_FULL && count % STRIDE !== READ_IN_FULL) return;
-    const key = keyedGuardOf(refuser)?.keysOf(attempt);
-    if (typeof key === 'string') run.countKey(key, count > READ_IN_FULL ? STRIDE : 1);
+    if (key !== undefined) run.countKey(key, count > READ_IN_FULL ? STRIDE : 1);
   }
 
   sample(second: number, seconds: number): void {

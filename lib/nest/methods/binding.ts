@@ -1,16 +1,11 @@
 import type { Engine } from '../../core/engine.js';
-import {
-  type MethodKind,
-  type Operation,
-  type Runner,
-  runGenerator,
-  runObservable,
-  runPromise,
-  runSeenAsSync,
-  runSync,
-  runUnknown,
-} from '../../core/pipeline/index.js';
-import type { Resource } from '../../core/resource.js';
+import type { Operation, Runner } from '../../kernel/operation.js';
+import { runGenerator } from '../../kernel/runners/generator.js';
+import { runObservable } from '../../kernel/runners/observable.js';
+import { runPromise } from '../../kernel/runners/promise.js';
+import { runSync } from '../../kernel/runners/sync.js';
+import { type MethodKind, unknownRunner } from '../../kernel/runners/unknown.js';
+import type { Resource } from '../../kernel/runtime/resource.js';
 import { checkMethodOptions, decoratorError } from './check-options.js';
 import type { MethodSite } from './method-site.js';
 import { operationOf } from './operation.js';
@@ -57,7 +52,7 @@ function register(site: MethodSite, engine: Engine & { [REGISTRY]?: Registry }):
   }
   // The engine keeps one set of inline rules an owner, so a namesake's must not replace this method's.
   const owner = namesakes.length === 0 ? label : `${label} (${namesakes.length + 1})`;
-  if (options.rules !== undefined) engine.rulebook.declare(owner, site.resourceName, options.rules);
+  if (options.rules !== undefined) engine.registry.declare(owner, site.resourceName, options.rules);
 
   const bindings: Bindings = new WeakMap();
   sites.set(site, bindings);
@@ -77,21 +72,19 @@ function createBinding(site: MethodSite, engine: Engine, host: object): Binding 
   const kind = kindOf(site);
   const operation = operationOf(site, host);
   // A stream of unknown kind is made under one admission and consumed under another, so it would settle the wrong bill.
-  if (kind === undefined && operation.exposesEntry) {
+  if (kind === undefined && !operation.hidesEntry) {
     throw decoratorError(
       site.label,
       "@SentinelEntry needs to know what the method returns. Make it async, or set returns to 'promise', " +
         "'observable' or 'sync'.",
     );
   }
-  const learn = (learnt: MethodKind): void => void (binding.run = learnt === 'sync' ? runSeenAsSync : RUNNERS[learnt]);
+  const learn = (learnt: MethodKind): void => void (binding.run = RUNNERS[learnt]);
   const binding: Binding = {
     engine,
     operation,
-    resource: engine.resources.pin(site.resourceName),
-    run: kind
-      ? RUNNERS[kind]
-      : (resource, operation, self, args, call) => runUnknown(resource, operation, self, args, learn, call),
+    resource: engine.resources.declare(site.resourceName),
+    run: kind ? RUNNERS[kind] : unknownRunner(learn),
   };
   return binding;
 }

@@ -1,6 +1,6 @@
 import type { ModulesContainer } from '@nestjs/core';
 import { engineOf } from '../../core/engine.js';
-import type { Sentinel } from '../../core/index.js';
+import type { Sentinel } from '../../core/sentinel.js';
 import { bindSite } from './binding.js';
 import { allDeclarations, allSites, type Declarations, PARAMETER_DECORATORS } from './declarations.js';
 

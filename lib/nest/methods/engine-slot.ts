@@ -1,7 +1,6 @@
 import { Inject, Optional } from '@nestjs/common';
 import { type Engine, ENGINE_SLOT, type EngineSlot } from '../../core/engine.js';
-
-export const SLOT_TOKEN = Symbol.for('nestjs-sentinel.slot-token');
+import { SLOT_TOKEN, warnIfModuleIsMissing } from './missing-module.js';
 
 /** An instance of a class with decorated methods. */
 export interface Host {
@@ -12,6 +11,7 @@ export interface Host {
 export function injectSlot(prototype: object): void {
   Inject(SLOT_TOKEN)(prototype, ENGINE_SLOT);
   Optional()(prototype, ENGINE_SLOT);
+  warnIfModuleIsMissing(prototype);
 }
 
 /** `useMocker()` fills the slot with a mock, which may answer to any property. */

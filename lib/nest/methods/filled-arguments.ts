@@ -1,4 +1,4 @@
-import type { Entry } from '../../core/call.js';
+import type { Entry } from '../../kernel/context.js';
 
 /** A parameter that the decorator fills, and not the caller. */
 export interface Filled {

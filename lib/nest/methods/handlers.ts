@@ -1,5 +1,5 @@
-import type { Handler, Operation } from '../../core/pipeline/index.js';
-import { didYouMean, quote } from '../../core/text.js';
+import type { Handler, Operation } from '../../kernel/operation.js';
+import { didYouMean, quote } from '../../kernel/util/text.js';
 import { decoratorError } from './check-options.js';
 import { allDeclarations } from './declarations.js';
 import type { MethodSite } from './method-site.js';

@@ -1,6 +1,6 @@
-import type { ResourceOptions } from './resource-options.js';
 import type { Binding } from './binding.js';
 import type { Filled } from './filled-arguments.js';
+import type { ResourceOptions } from './resource-options.js';
 import type { Method, Signature } from './signature.js';
 
 /** One use of `@SentinelResource` on a method. Every app in the process shares it. */

@@ -1,4 +1,4 @@
-import type { Operation } from '../../core/pipeline/index.js';
+import type { Operation } from '../../kernel/operation.js';
 import { withFilled } from './filled-arguments.js';
 import { resolveHandlers } from './handlers.js';
 import type { MethodSite } from './method-site.js';
@@ -20,7 +20,7 @@ export function operationOf(site: MethodSite, host: object): Operation {
       filled.length === 0
         ? (self, args) => Reflect.apply(method, self, args)
         : (self, args, entry) => method.apply(self, withFilled(args, filled, entry)),
-    exposesEntry: filled.some(({ isSignal }) => !isSignal),
+    hidesEntry: filled.every(({ isSignal }) => isSignal),
     ...resolveHandlers(site, host),
     cost: cost && ((self, args) => Reflect.apply(cost, self, args)),
     inbound: options.entryType === 'IN',

@@ -1,4 +1,5 @@
-import type { FailurePolicy, InlineRules } from '../../core/index.js';
+import type { FailurePolicy } from '../../kernel/errors/outcome.js';
+import type { InlineRules } from '../../rules/kinds.js';
 
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- stands for the decorated method's parameters
 type MethodLike<Result> = (this: any, ...args: any[]) => Result;

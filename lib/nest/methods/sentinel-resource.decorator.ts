@@ -1,4 +1,4 @@
-import { quote } from '../../core/text.js';
+import { quote } from '../../kernel/util/text.js';
 import { checkClassOptions, decoratorError } from './check-options.js';
 import { allSites, ownDeclarations } from './declarations.js';
 import { injectSlot } from './engine-slot.js';

@@ -1,4 +1,4 @@
-import type { MethodKind } from '../../core/pipeline/index.js';
+import type { MethodKind } from '../../kernel/runners/unknown.js';
 
 export type Method = (this: unknown, ...args: unknown[]) => unknown;
 

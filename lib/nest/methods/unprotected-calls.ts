@@ -1,5 +1,5 @@
 import type { Engine } from '../../core/engine.js';
-import { quote } from '../../core/text.js';
+import { quote } from '../../kernel/util/text.js';
 
 const RUNNING_ENGINES = Symbol.for('nestjs-sentinel.running-engines');
 

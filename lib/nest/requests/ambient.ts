@@ -1,7 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { CallContext } from '../../core/call.js';
 import type { Engine } from '../../core/engine.js';
-import { needsContext } from '../../rules/needs.js';
+import type { CallContext } from '../../kernel/context.js';
+import type { Needs } from '../../policies/kind.js';
+import { needsOf, requestPathsOf } from '../../rules/needs.js';
 
 /** The context of a request grows as it passes the stages. */
 interface Store {
@@ -22,11 +23,11 @@ export class Ambient {
 
   isNeeded(): boolean {
     const { engine } = this;
-    if (this.version !== engine.rulebook.version) this.readRules();
+    if (this.version !== engine.registry.version) this.readRules();
     const isNeeded =
-      engine.mode !== 'off' && (this.rulesNeedIt || (engine.hasInboundCalls && engine.inbound.guards.length > 0));
-    if (isNeeded) engine.ambient = this.source;
-    else if (engine.ambient !== undefined) this.stop();
+      engine.mode !== 'off' && (this.rulesNeedIt || (engine.hasInboundCalls && engine.inbound.policies.length > 0));
+    if (isNeeded) engine.contextSource = this.source;
+    else if (engine.contextSource !== undefined) this.stop();
     return isNeeded;
   }
 
@@ -36,20 +37,24 @@ export class Ambient {
 
   /** For the guards and for what reads a streamed response, which nothing can wrap. */
   update(request: object, context: CallContext): void {
-    const store = this.engine.ambient && this.storage.getStore();
+    const store = this.engine.contextSource && this.storage.getStore();
     if (store?.request === request) store.context = context;
   }
 
   stop(): void {
-    this.engine.ambient = undefined;
+    this.engine.contextSource = undefined;
     this.storage.disable();
   }
 
   private readRules(): void {
-    const { rulebook } = this.engine;
-    this.version = rulebook.version;
-    this.rulesNeedIt = rulebook
+    const { registry } = this.engine;
+    this.version = registry.version;
+    this.rulesNeedIt = registry
       .effective()
-      .some(({ kind, rule }) => needsContext(kind, rule) && (rule.regex || !this.staged.has(rule.resource!)));
+      .some((it) => needsContext(needsOf(it)) && (it.rule.regex || !this.staged.has(it.rule.resource!)));
   }
+}
+
+function needsContext(needs: Needs): boolean {
+  return needs.origin || needs.entrance || requestPathsOf(needs).length > 0;
 }

@@ -1,9 +1,9 @@
 import { type CallHandler, type ExecutionContext, HttpException } from '@nestjs/common';
 import type { Subscriber } from 'rxjs';
-import type { CallContext } from '../../core/call.js';
-import { BlockException } from '../../core/errors.js';
-import { rejectSoon } from '../../core/reject-soon.js';
-import type { Quota } from '../../limiters/quota.js';
+import type { Quota } from '../../algorithms/rate/quota.js';
+import type { CallContext } from '../../kernel/context.js';
+import { BlockException } from '../../kernel/errors/exceptions.js';
+import { rejectSoon } from '../../kernel/util/promises.js';
 import { HandlerRun } from './handler-run.js';
 import { INBOUND, InboundCall } from './inbound-call.js';
 import { hasRules, Passage } from './passage.js';
@@ -57,7 +57,7 @@ export class Exchange implements ClientListener {
   meetEarlyRules(): true | Promise<true> {
     const { requests, route } = this;
     this.hasMetEarlyRules = true;
-    if (requests.engine.ambient === undefined && !route.gates.some(hasEarlyRules)) return true;
+    if (requests.engine.contextSource === undefined && !route.gates.some(hasEarlyRules)) return true;
     const context = this.contextOf('early');
     requests.ambient.update(this.reader.request, context);
     if (!requests.hasKeyFunctions) return this.pass('early', context);
@@ -163,7 +163,7 @@ export class Exchange implements ClientListener {
   private enterSystem(): InboundCall | undefined {
     const { engine, front } = this.requests;
     const { priority } = this.route;
-    if (engine.inbound.guards.length === 0 || priority === undefined) return undefined;
+    if (engine.inbound.policies.length === 0 || priority === undefined) return undefined;
     const request: { [INBOUND]?: InboundCall } | undefined = this.transport.httpRequestOf?.(this.context);
     if (request !== undefined && front.hasJudged(request)) return request[INBOUND]?.hold();
     const inbound = request?.[INBOUND] ?? new InboundCall(engine, priority);

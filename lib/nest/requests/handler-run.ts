@@ -1,8 +1,8 @@
 import type { CallHandler } from '@nestjs/common';
 import type { Observer, Subscriber, Subscription } from 'rxjs';
-import type { Attempt } from '../../core/attempt.js';
-import type { Outcome } from '../../core/outcome.js';
-import { ALL_ROUTES } from '../../rules/rulebook.js';
+import type { Attempt } from '../../kernel/attempt.js';
+import type { Outcome } from '../../kernel/errors/outcome.js';
+import { ALL_ROUTES } from '../../rules/registry.js';
 import type { Exchange } from './exchange.js';
 import type { InboundCall } from './inbound-call.js';
 import type { Passage } from './passage.js';
@@ -36,7 +36,7 @@ export class HandlerRun implements Observer<unknown> {
         passage.undo(attempt.error);
         throw this.exchange.publish(attempt.error);
       }
-      if (!attempt.plan.interrupts) continue;
+      if (attempt.plan.timeout === undefined) continue;
       const onInterrupt = (error: unknown): unknown => attempt.outcome === 'timeout' && this.timedOut(error);
       attempt.onInterrupt = onInterrupt;
     }

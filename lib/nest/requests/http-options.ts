@@ -1,7 +1,5 @@
-import type { BlockException } from '../../core/errors.js';
-import { checkFunction } from '../../core/outcome.js';
-import { badOption, quote, rejectUnknownOptions } from '../../core/text.js';
-import { isRecord } from '../../rules/tidy.js';
+import type { BlockException } from '../../kernel/errors/exceptions.js';
+import { ANYTHING, checkOption, checkOptions, FUNCTION, isRecord, oneOf } from '../../kernel/util/options.js';
 import { validateInline } from '../../rules/validation.js';
 import type { RouteOptions } from './route.decorators.js';
 
@@ -25,17 +23,16 @@ const WHERE = "SentinelModule's http";
 export const DEFAULT_RULES = `${WHERE}.defaultRules`;
 
 export function checkHttpOptions(options: HttpOptions = {}): HttpOptions {
-  if (!isRecord(options as unknown)) throw new TypeError(`${WHERE} is ${quote(options)}, but must be an object.`);
-  rejectUnknownOptions(options, ['defaultRules', 'origin', 'keys', 'onBlocked', 'rateLimitHeaders'], WHERE);
+  checkOptions(WHERE, options, {
+    defaultRules: ANYTHING,
+    origin: FUNCTION,
+    keys: [isRecord, 'functions by name'],
+    onBlocked: FUNCTION,
+    rateLimitHeaders: oneOf(true, false, 'legacy'),
+  });
   const { defaultRules = {}, origin, onBlocked, keys = {}, rateLimitHeaders = true } = options;
   // Here too, since every route may have replaced them.
   validateInline(defaultRules, 'each route', DEFAULT_RULES);
-  if (origin !== undefined) checkFunction(origin, 'origin', WHERE);
-  if (onBlocked !== undefined) checkFunction(onBlocked, 'onBlocked', WHERE);
-  if (!isRecord(keys)) throw new TypeError(`${WHERE}: keys is ${quote(keys)}, but must hold functions by name.`);
-  for (const [name, key] of Object.entries(keys)) checkFunction(key, `keys.${name}`, WHERE);
-  if (typeof rateLimitHeaders !== 'boolean' && rateLimitHeaders !== 'legacy') {
-    throw badOption(WHERE, 'rateLimitHeaders', rateLimitHeaders, "true, false or 'legacy'");
-  }
+  for (const [name, key] of Object.entries(keys)) checkOption(WHERE, `keys.${name}`, key ?? null, FUNCTION);
   return { defaultRules, origin, onBlocked, keys, rateLimitHeaders };
 }

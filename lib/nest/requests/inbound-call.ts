@@ -1,16 +1,15 @@
-import { admit } from '../../core/admission.js';
-import { Attempt } from '../../core/attempt.js';
-import { NO_CONTEXT, type CallContext, type Priority } from '../../core/call.js';
+import type { Priority } from '../../algorithms/overload/pacer.js';
 import type { Engine } from '../../core/engine.js';
-import type { BlockException } from '../../core/errors.js';
-import type { Operation } from '../../core/pipeline/operation.js';
+import { admit } from '../../kernel/admission.js';
+import { Attempt } from '../../kernel/attempt.js';
+import { Call } from '../../kernel/call.js';
+import { type CallContext, NO_CONTEXT } from '../../kernel/context.js';
+import type { BlockException } from '../../kernel/errors/exceptions.js';
+import { HANDLER } from './stages.js';
 import type { ClientListener } from './transport.js';
 
 /** Where an HTTP request keeps its `InboundCall`. */
 export const INBOUND = Symbol.for('nestjs-sentinel.inbound');
-
-/** Nest runs the handler, so the engine has nothing to invoke. */
-export const HANDLER: Operation = { invoke() {}, facesClient: true };
 
 const NO_ARGS: readonly unknown[] = [];
 const CONTEXTS: Record<Priority, CallContext> = {
@@ -28,7 +27,7 @@ export class InboundCall implements ClientListener {
   private isAnswered = false;
 
   constructor(engine: Engine, priority: Priority) {
-    this.attempt = new Attempt(engine.inbound, HANDLER, undefined, NO_ARGS, CONTEXTS[priority], 1, false);
+    this.attempt = new Attempt(new Call(engine.inbound, HANDLER, undefined, NO_ARGS, CONTEXTS[priority], 1, false));
     this.refusal = admit(this.attempt) ? undefined : (this.attempt.error as BlockException);
   }
 
@@ -61,6 +60,6 @@ export class InboundCall implements ClientListener {
     const { attempt } = this;
     if (!this.isAnswered || this.handlers > 0 || attempt.hasResponded) return;
     attempt.end();
-    attempt.resource.engine.inboundLatency.add(attempt.latencyMs, attempt.startedAt + attempt.latencyMs);
+    attempt.resource.runtime.inboundLatency.add(attempt.latencyMs, attempt.startedAt + attempt.latencyMs);
   }
 }

@@ -1,7 +1,6 @@
-import type { CallContext } from '../../core/call.js';
-import type { BlockException } from '../../core/errors.js';
-import { HANDLER } from './inbound-call.js';
-import { StagedAttempt, type Stage, type StagedResource } from './stages.js';
+import type { CallContext } from '../../kernel/context.js';
+import type { BlockException } from '../../kernel/errors/exceptions.js';
+import { type Stage, StagedCall, type StagedResource } from './stages.js';
 
 /**
  * A refusal knows only the rules of its own admission, but a client that comes back must pass all of the request's:
@@ -17,9 +16,9 @@ export function lengthenWait(
     const { checks } = gate.planOf(stage);
     if (refusal.retryAfterMs === undefined) return;
     if (checks.length === 0 || checks.some(({ rule }) => rule === refusal.rule)) continue;
-    const next = new StagedAttempt(gate, stage, HANDLER, context);
+    const next = new StagedCall(gate, stage, context).createAttempt();
     const now = gate.resource.clock.now();
-    const waits = checks.map((check) => next.consult(() => check.retryAfterMs(next, now), 0));
+    const waits = checks.map((check) => next.consult(() => check.retryAfterMs?.(next, now) ?? 0, 0));
     const longestMs = Math.ceil(Math.max(refusal.retryAfterMs, ...waits));
     Object.assign(refusal, { retryAfterMs: longestMs === Infinity ? undefined : longestMs });
   }

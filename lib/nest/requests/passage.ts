@@ -1,21 +1,16 @@
-import { admit } from '../../core/admission.js';
-import type { Attempt } from '../../core/attempt.js';
-import type { CallContext } from '../../core/call.js';
-import type { BlockException } from '../../core/errors.js';
-import type { Operation } from '../../core/pipeline/operation.js';
-import { revoke } from '../../core/pipeline/unknown.js';
-import type { Waiter } from '../../core/waiter.js';
-import type { Quota } from '../../limiters/quota.js';
-import { HANDLER } from './inbound-call.js';
+import type { Quota } from '../../algorithms/rate/quota.js';
+import { admit } from '../../kernel/admission.js';
+import type { Attempt } from '../../kernel/attempt.js';
+import type { CallContext } from '../../kernel/context.js';
+import type { BlockException } from '../../kernel/errors/exceptions.js';
+import type { Waiter } from '../../kernel/waiting/waiter.js';
 import { lengthenWait } from './longest-wait.js';
 import { tightestQuota } from './rate-limit-headers.js';
-import { StagedAttempt, type Stage, type StagedResource } from './stages.js';
-
-const REFUNDABLE: Operation = { ...HANDLER, exposesEntry: true };
+import { type Stage, StagedCall, type StagedResource } from './stages.js';
 
 export function hasRules(gate: StagedResource, stage: Stage): boolean {
-  const { checks, starts } = gate.planOf(stage);
-  return checks.length + starts.length > 0;
+  const { checks, startListeners } = gate.planOf(stage);
+  return checks.length + startListeners.length > 0;
 }
 
 /** One stage's admission of a request to its resources. If one refuses, those before it get their tokens back. */
@@ -37,8 +32,7 @@ export class Passage {
     const { gates, stage } = this;
     for (let index = from; index < gates.length; index++) {
       if (stage === 'early' && !hasRules(gates[index], stage)) continue;
-      const mayBeUndone = index + 1 < gates.length && hasRules(gates[index + 1], stage);
-      const attempt = new StagedAttempt(gates[index], stage, mayBeUndone ? REFUNDABLE : HANDLER, this.context);
+      const attempt = new StagedCall(gates[index], stage, this.context).createAttempt();
       const admission = admit(attempt);
       if (attempt.outcome !== 'cancelled') this.quota = tightestQuota(attempt, this.quota);
       if (admission === false) return this.undo(attempt.error);
@@ -64,7 +58,7 @@ export class Passage {
     for (const attempt of this.attempts.splice(0)) {
       if (this.stage === 'early') attempt.settle(0);
       else if (attempt.isInterrupted) attempt.end();
-      else revoke(attempt);
+      else attempt.revoke();
     }
     return false;
   }
@@ -72,7 +66,7 @@ export class Passage {
   private async waitFor(waiter: Waiter, index: number): Promise<boolean> {
     this.waiter = waiter;
     const hasStarted = await waiter.turn;
-    this.quota = tightestQuota(waiter.attempt, this.quota, true);
+    this.quota = tightestQuota(waiter.attempt, this.quota);
     if (!hasStarted) return this.undo(waiter.attempt.error);
     this.attempts.push(waiter.attempt);
     return this.enter(index + 1);

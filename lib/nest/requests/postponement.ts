@@ -1,12 +1,13 @@
 import type { ExecutionContext } from '@nestjs/common';
 import { GuardsConsumer } from '@nestjs/core/guards/guards-consumer.js';
-import type { RequestView } from '../../core/call.js';
-import type { Plan } from '../../core/plan.js';
-import { NOT_APPLICABLE } from '../../rules/keys.js';
-import { requestPathsOf, type NeedyRule } from '../../rules/needs.js';
+import type { RequestView } from '../../kernel/context.js';
+import type { Plan } from '../../kernel/plan.js';
+import type { Policy } from '../../kernel/policy.js';
+import { type KeySource, NOT_APPLICABLE } from '../../policies/keys/key-reader.js';
+import { needsOf, requestPathsOf } from '../../rules/needs.js';
 import { patch } from './patch.js';
 import type { RequestReader } from './request-reader.js';
-import { isEarlyGuard, StagedResource } from './stages.js';
+import { isEarly, StagedResource } from './stages.js';
 
 const ON_REJECTED = Symbol.for('nestjs-sentinel.on-rejected');
 
@@ -38,7 +39,7 @@ class PartialGate extends StagedResource {
 
   constructor(
     whole: StagedResource,
-    private readonly includes: (rule: NeedyRule) => boolean,
+    private readonly includes: (policy: Policy) => boolean,
   ) {
     super(whole.resource);
   }
@@ -46,8 +47,7 @@ class PartialGate extends StagedResource {
   override planOf(): Plan {
     const { resource } = this;
     if (this.basis !== resource.plan) {
-      const guards = resource.guards.filter((guard) => isEarlyGuard(guard) && this.includes(guard.rule));
-      this.part = resource.planOf(guards, resource.guards);
+      this.part = resource.planOf(resource.policies.filter((policy) => isEarly(policy) && this.includes(policy)));
       this.basis = resource.plan;
     }
     return this.part;
@@ -61,9 +61,9 @@ function partOf(gate: StagedResource, names: readonly string[], lacking: readonl
   const parts = partialGates.get(gate) ?? new Map<string, PartialGate>();
   const id = JSON.stringify([names, lacking]);
   if (!parts.has(id)) {
-    const includes = (rule: NeedyRule): boolean =>
-      requestPathsOf(rule).some(([root, name]) => root === 'keys' && names.includes(name)) &&
-      !lacking.some((name) => rule.paramPath === `keys.${name}`);
+    const includes = (policy: Policy): boolean =>
+      requestPathsOf(needsOf(policy)).some(([root, name]) => root === 'keys' && names.includes(name)) &&
+      !lacking.some((name) => (policy.rule as KeySource).paramPath === `keys.${name}`);
     partialGates.set(gate, parts.set(id, new PartialGate(gate, includes)));
   }
   return parts.get(id)!;

@@ -4,7 +4,7 @@ import { engineOf } from '../../core/engine.js';
 import { Sentinel } from '../../core/sentinel.js';
 import { MODULE_OPTIONS, type SentinelModuleOptions } from '../module-options.js';
 import { checkHttpOptions } from './http-options.js';
-import { Requests, REQUESTS } from './requests.js';
+import { REQUESTS, Requests } from './requests.js';
 
 export const requestsProvider: FactoryProvider = {
   provide: REQUESTS,

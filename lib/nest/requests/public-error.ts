@@ -1,5 +1,5 @@
-import { BlockException, TimeoutException, type PublicErrorBody } from '../../core/errors.js';
-import { classify } from '../../core/outcome.js';
+import { BlockException, type PublicErrorBody, TimeoutException } from '../../kernel/errors/exceptions.js';
+import { classify } from '../../kernel/errors/outcome.js';
 
 export type SentinelError = BlockException | TimeoutException;
 

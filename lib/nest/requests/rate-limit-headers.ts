@@ -1,7 +1,6 @@
-import { Claim } from '../../cluster/claim.js';
-import type { Attempt } from '../../core/attempt.js';
-import type { BlockException } from '../../core/errors.js';
-import type { Quota } from '../../limiters/quota.js';
+import type { Quota } from '../../algorithms/rate/quota.js';
+import type { Attempt } from '../../kernel/attempt.js';
+import type { BlockException } from '../../kernel/errors/exceptions.js';
 
 // The largest Integer of a structured field (RFC 9651).
 const MAX_INTEGER = 999_999_999_999_999;
@@ -12,16 +11,13 @@ function isTighter(quota: Quota, than: Quota | undefined): boolean {
 }
 
 /** The client's allowance that is nearest to its end. To be called right after the attempt's checks or its wait. */
-export function tightestQuota(attempt: Attempt, soFar: Quota | undefined, hasWaited = false): Quota | undefined {
-  const refusal = attempt.outcome === 'refused' ? (attempt.error as BlockException) : undefined;
+export function tightestQuota(attempt: Attempt, soFar: Quota | undefined): Quota | undefined {
+  const limit = attempt.denial?.limit;
+  if (limit) return { remaining: 0, resetMs: (attempt.error as BlockException).retryAfterMs ?? Infinity, ...limit };
   let tightest = soFar;
-  for (const check of attempt.plan.checks) {
-    const isRefuser = check.rule === refusal?.rule;
-    const quota = hasWaited ? Claim.quotaOf(attempt, check) : check.quota?.(attempt.resource.clock.now());
-    if (quota && isRefuser) return { ...quota, remaining: 0, resetMs: refusal!.retryAfterMs ?? Infinity };
+  for (let grant = attempt.grants; grant !== undefined; grant = grant.nextGrant) {
+    const quota = grant.quota?.(attempt.resource.clock.now());
     if (quota && isTighter(quota, tightest)) tightest = quota;
-    // The rules after it were not asked.
-    if (isRefuser) break;
   }
   return tightest;
 }

@@ -1,7 +1,7 @@
 import type { Engine } from '../../core/engine.js';
-import type { BlockException } from '../../core/errors.js';
-import { quote } from '../../core/text.js';
-import type { Timer } from '../../core/time/clock.js';
+import type { BlockException } from '../../kernel/errors/exceptions.js';
+import type { Timer } from '../../kernel/time/clock.js';
+import { quote } from '../../kernel/util/text.js';
 
 const FIRST_DELAY_MS = 1000;
 const INTERVAL_MS = 60_000;

@@ -1,10 +1,10 @@
 import { HttpException } from '@nestjs/common';
-import type { RequestView } from '../../core/call.js';
 import type { Engine } from '../../core/engine.js';
-import { isThenable } from '../../core/pipeline/thenable.js';
-import { messageOf, quote } from '../../core/text.js';
-import { clientKey } from '../../rules/address.js';
-import { keyOf, valueAt } from '../../rules/keys.js';
+import type { RequestView } from '../../kernel/context.js';
+import { isThenable } from '../../kernel/util/promises.js';
+import { messageOf, quote } from '../../kernel/util/text.js';
+import { clientKey } from '../../policies/keys/address.js';
+import { keyOf, valueAt } from '../../policies/keys/key-reader.js';
 import type { HttpOptions } from './http-options.js';
 
 const KEYS = Symbol.for('nestjs-sentinel.keys');

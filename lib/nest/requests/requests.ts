@@ -2,9 +2,10 @@ import type { CallHandler, CanActivate, ExecutionContext, NestInterceptor } from
 import type { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
 import { Observable } from 'rxjs';
 import type { Engine } from '../../core/engine.js';
-import type { BlockException } from '../../core/errors.js';
-import { isThenable } from '../../core/pipeline/thenable.js';
-import { messageOf } from '../../core/text.js';
+import type { BlockException } from '../../kernel/errors/exceptions.js';
+import { isThenable } from '../../kernel/util/promises.js';
+import { messageOf } from '../../kernel/util/text.js';
+import { allSites } from '../methods/declarations.js';
 import { Ambient } from './ambient.js';
 import { Exchange } from './exchange.js';
 import { GraphqlEndpoints } from './graphql/endpoints.js';
@@ -18,7 +19,7 @@ import { RefusalLog } from './refusal-log.js';
 import { RequestReader } from './request-reader.js';
 import { Routes } from './routes.js';
 import { RuleVetting } from './rule-vetting.js';
-import { EXCHANGE, provideSignals, wantsSignals, type Carrier } from './signal-parameter.js';
+import { type Carrier, EXCHANGE, provideSignals, wantsSignals } from './signal-parameter.js';
 import { TRANSPORTS } from './transports.js';
 
 export const REQUESTS = Symbol.for('nestjs-sentinel.requests');
@@ -67,14 +68,15 @@ export class Requests implements CanActivate, NestInterceptor {
     const { engine, options } = this;
     const classes = scanClasses(this.modules, this.config);
     const routes = new Routes(classes, engine, options.defaultRules);
-    const vetting = new RuleVetting(routes.all, options);
-    const warnOfOrigins = readMethods(classes, engine, options);
+    const sites = classes.flatMap(({ type }) => allSites(type.prototype));
+    const vetting = new RuleVetting(routes.all, sites, options);
+    const warnOfOrigins = readMethods(sites, engine, options);
     const vet: typeof vetting.vet = (rules) => {
       vetting.vet(rules);
       warnOfOrigins(rules);
     };
-    engine.rulebook.vet = vet;
-    vet(engine.rulebook.effective().map(({ kind, rule }) => [{ name: kind }, [rule]]));
+    engine.registry.vet = vet;
+    vet(engine.registry.effective().map(({ kind, rule }) => [{ name: kind }, [rule]]));
     this.ambient.staged = vetting.staged;
     this.front.start(routes.all, new GraphqlEndpoints(this.modules, this.config, routes.all));
     return (this.routes = routes);

@@ -1,8 +1,8 @@
 import { type CustomDecorator, SetMetadata } from '@nestjs/common';
-import type { Priority } from '../../core/call.js';
-import { badOption, quote, rejectUnknownOptions } from '../../core/text.js';
-import type { InlineRules } from '../../rules/registry.js';
-import { isRecord } from '../../rules/tidy.js';
+import type { Priority } from '../../algorithms/overload/pacer.js';
+import { checkOptions, isRecord, oneOf } from '../../kernel/util/options.js';
+import type { InlineRules } from '../../rules/kinds.js';
+import { warnIfModuleIsMissing } from '../methods/missing-module.js';
 
 /** What `@SentinelRoute` takes. */
 export interface RouteOptions {
@@ -25,6 +25,7 @@ function mark(metadata: RouteMetadata): CustomDecorator {
       const where = key === undefined ? (target as { name: string }).name : `${target.constructor.name}.${String(key)}`;
       throw new TypeError(`${where} has more than one of @SentinelRoute and @SkipSentinel. Keep one.`);
     }
+    if (metadata !== SKIP) warnIfModuleIsMissing(key === undefined ? (target as { prototype: object }).prototype : target);
     decorate(target, key!, descriptor!);
   };
   return Object.assign(once, { KEY: ROUTE_METADATA });
@@ -32,13 +33,7 @@ function mark(metadata: RouteMetadata): CustomDecorator {
 
 /** Declares a handler's rules and priority. On a class, does so for each of its handlers, which count apart. */
 export function SentinelRoute(options: RouteOptions): CustomDecorator {
-  if (!isRecord(options as unknown)) throw new TypeError(`@SentinelRoute takes options, but got ${quote(options)}.`);
-  rejectUnknownOptions(options, ['rules', 'priority'], '@SentinelRoute');
-  const { rules = {}, priority = 'normal' } = options;
-  if (!isRecord(rules)) throw new TypeError(`@SentinelRoute: rules is ${quote(rules)}, but must hold rules by kind.`);
-  if (!PRIORITIES.includes(priority)) {
-    throw badOption('@SentinelRoute', 'priority', priority, `one of ${PRIORITIES.join(', ')}`);
-  }
+  checkOptions('@SentinelRoute', options, { rules: [isRecord, 'rules by kind'], priority: oneOf(...PRIORITIES) });
   return mark(options);
 }
 

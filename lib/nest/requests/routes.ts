@@ -1,12 +1,12 @@
 import type { ExecutionContext } from '@nestjs/common';
 import { SSE_METADATA } from '@nestjs/common/constants.js';
-import type { Priority } from '../../core/call.js';
+import type { Priority } from '../../algorithms/overload/pacer.js';
 import type { Engine } from '../../core/engine.js';
-import { ALL_ROUTES } from '../../rules/rulebook.js';
+import { ALL_ROUTES } from '../../rules/registry.js';
 import { allSites } from '../methods/declarations.js';
 import type { AppClass, Handler } from './handlers.js';
 import { DEFAULT_RULES, type HttpOptions } from './http-options.js';
-import { ROUTE_METADATA, SKIP, type RouteMetadata } from './route.decorators.js';
+import { ROUTE_METADATA, type RouteMetadata, SKIP } from './route.decorators.js';
 import { StagedResource } from './stages.js';
 
 /** A handler of any transport, as the stages see it. */
@@ -80,16 +80,16 @@ export class Routes {
     if ((own ?? shared) === SKIP) return { ...route, priority: undefined, gates: [] };
 
     const [outer, inner] = [shared, own].map((metadata) => (metadata === SKIP ? undefined : metadata));
-    const staged = new StagedResource(this.engine.resources.pin(name));
+    const staged = new StagedResource(this.engine.resources.declare(name));
     const rules = { ...outer?.rules, ...inner?.rules };
     const owner = `@SentinelRoute on ${type.name}.${key}`;
-    if (Object.keys(rules).length > 0) this.engine.rulebook.declare(owner, name, rules);
+    if (Object.keys(rules).length > 0) this.engine.registry.declare(owner, name, rules);
     this.declareDefaults(handler, { ...rules, ...namesake?.options.rules });
     const priority = inner?.priority ?? outer?.priority;
     const gates = isMethod ? [] : [staged];
     // A refusal would lose the call, so it meets only the rules that were meant for it.
     if (handler.transport.isOneWay?.(handler)) return { ...route, priority, gates };
-    this.everyRoute ??= new StagedResource(this.engine.resources.pin(ALL_ROUTES));
+    this.everyRoute ??= new StagedResource(this.engine.resources.declare(ALL_ROUTES));
     return { ...route, priority: priority ?? 'normal', gates: [...gates, this.everyRoute] };
   }
 
@@ -97,6 +97,6 @@ export class Routes {
   private declareDefaults({ transport, names: [name] }: Handler, own: Record<string, unknown>): void {
     if (transport.httpRequestOf === undefined) return;
     const defaults = Object.entries(this.defaultRules).filter(([kind]) => own[kind] === undefined);
-    if (defaults.length > 0) this.engine.rulebook.declare(DEFAULT_RULES, name, Object.fromEntries(defaults));
+    if (defaults.length > 0) this.engine.registry.declare(DEFAULT_RULES, name, Object.fromEntries(defaults));
   }
 }

@@ -1,31 +1,32 @@
-import type { BaseRule } from '../../core/guard.js';
-import { didYouMean, quote } from '../../core/text.js';
-import { addressKey } from '../../rules/address.js';
-import type { KeySource } from '../../rules/keys.js';
-import { keySourcesOf, needsOrigin, requestPathsOf, type NeedyRule } from '../../rules/needs.js';
-import { compilePattern } from '../../rules/pattern.js';
-import { ALL_ROUTES, type RulesByKind } from '../../rules/rulebook.js';
-import { RuleValidationError, type RuleProblem } from '../../rules/validation.js';
+import type { BaseRule } from '../../kernel/policy.js';
+import { didYouMean, quote } from '../../kernel/util/text.js';
+import { compilePattern } from '../../policies/common/pattern.js';
+import { addressKey } from '../../policies/keys/address.js';
+import type { Needs } from '../../policies/kind.js';
+import { needsOf, requestPathsOf } from '../../rules/needs.js';
+import { ALL_ROUTES, type RulesByKind } from '../../rules/registry.js';
+import { type RuleProblem, RuleValidationError } from '../../rules/validation.js';
+import type { MethodSite } from '../methods/method-site.js';
 import type { HttpOptions } from './http-options.js';
 import type { Route } from './routes.js';
-
-interface Listing extends KeySource {
-  in?: unknown[];
-  notIn?: unknown[];
-  paramFlowItemList?: { object: string }[];
-}
 
 /** Refuses the rules that are valid by themselves, but would do nothing in this app. */
 export class RuleVetting {
   /** The resources that requests enter through the stages. */
   readonly staged: ReadonlySet<string>;
+  private readonly parameterCounts = new Map<string | undefined, number>();
   /** Why a name that looks like a route's is none. */
   private readonly deadEnds = new Map<string, string>();
 
   constructor(
     routes: readonly Route[],
+    sites: readonly MethodSite[],
     private readonly options: HttpOptions,
   ) {
+    for (const site of sites) {
+      const count = site.signature.variadic ? Infinity : site.signature.parameterCount - site.filled.length;
+      this.parameterCounts.set(site.resourceName, Math.max(count, this.parameterCounts.get(site.resourceName) ?? 0));
+    }
     this.staged = new Set(routes.flatMap(({ gates }) => gates.map(({ resource }) => resource.name)));
     for (const { handler, name, gates, isMethod } of routes) {
       const isSkipped = gates.length === 0 && !isMethod;
@@ -40,7 +41,8 @@ export class RuleVetting {
     const problems: RuleProblem[] = [];
     for (const [{ name: kind }, rules] of rulesByKind) {
       rules.forEach((rule, index) => {
-        for (const reason of [...this.keyFaults(rule), ...this.routeFaults(kind, rule)]) {
+        const needs = needsOf({ kind, rule });
+        for (const reason of [...this.keyFaults(needs), ...this.routeFaults(rule, needs), ...this.indexFaults(rule, needs)]) {
           problems.push({ path: [kind, index], message: `The ${kind} rule for ${quote(rule.resource)} ${reason}` });
         }
       });
@@ -48,22 +50,29 @@ export class RuleVetting {
     if (problems.length > 0) throw new RuleValidationError(problems);
   }
 
-  private *keyFaults(rule: NeedyRule): Iterable<string> {
+  private *indexFaults({ resource, regex }: BaseRule, { keys = [] }: Needs): Iterable<string> {
+    const count = regex ? Infinity : (this.parameterCounts.get(resource) ?? Infinity);
+    for (const { paramIdx } of keys) {
+      if (paramIdx === undefined || Math.max(paramIdx + 1, -paramIdx) <= count) continue;
+      yield `has paramIdx ${paramIdx}, but its method has ${count} parameter${count === 1 ? '' : 's'}. The first is 0.`;
+    }
+  }
+
+  private *keyFaults(needs: Needs): Iterable<string> {
     const names = Object.keys(this.options.keys ?? {});
-    for (const [root, ...rest] of requestPathsOf(rule)) {
+    for (const [root, ...rest] of requestPathsOf(needs)) {
       if (root !== 'keys' || (rest.length === 1 && names.includes(rest[0]))) continue;
       const name = rest.join('.');
       yield `reads the key ${quote(name)}, which is no function in http.keys.${didYouMean(name, names)}`;
     }
-    for (const source of keySourcesOf(rule) as Listing[]) {
-      if (source.paramIdx !== undefined || source.paramPath !== 'ip') continue;
-      for (const value of source.in ?? source.notIn ?? source.paramFlowItemList?.map(({ object }) => object) ?? []) {
+    for (const { paramIdx, paramPath, listed = [] } of needs.keys ?? []) {
+      for (const value of paramIdx === undefined && paramPath === 'ip' ? listed : []) {
         if (addressKey(String(value)) === undefined) yield `lists ${quote(value)}, which is no single address or /64.`;
       }
     }
   }
 
-  private *routeFaults(kind: string, rule: NeedyRule): Iterable<string> {
+  private *routeFaults(rule: BaseRule, needs: Needs): Iterable<string> {
     const route = this.routeOf(rule);
     if (route === undefined) {
       const reason = rule.regex ? undefined : this.deadEnds.get(rule.resource!);
@@ -71,13 +80,13 @@ export class RuleVetting {
       return;
     }
     const isOnRoute = rule.regex ? `matches the route ${quote(route)}` : 'is on a route';
-    if (kind === 'retry' || kind === 'route') {
+    if (needs.repeatableBody) {
       yield `${isOnRoute}, and a request cannot be repeated or sent elsewhere. Put the rule on a service's method.`;
     }
-    if (needsOrigin(kind, rule) && this.options.origin === undefined) {
+    if (needs.origin && this.options.origin === undefined) {
       yield `${isOnRoute} and needs the caller's origin. Set http.origin in SentinelModule's options.`;
     }
-    if (keySourcesOf(rule).some(({ paramIdx }) => paramIdx !== undefined)) {
+    if (needs.keys?.some(({ paramIdx }) => paramIdx !== undefined)) {
       yield `${isOnRoute}, which has no arguments for paramIdx. Use paramPath alone, such as 'params.id'.`;
     }
   }

@@ -1,19 +1,22 @@
-import { commitAll } from '../../core/admission.js';
-import { Attempt } from '../../core/attempt.js';
-import type { CallContext } from '../../core/call.js';
-import type { Guard } from '../../core/guard.js';
-import type { Operation } from '../../core/pipeline/operation.js';
-import type { Plan } from '../../core/plan.js';
-import type { Resource } from '../../core/resource.js';
-import { isEarly } from '../../rules/needs.js';
+import { Attempt } from '../../kernel/attempt.js';
+import { Call } from '../../kernel/call.js';
+import type { CallContext } from '../../kernel/context.js';
+import type { Operation } from '../../kernel/operation.js';
+import type { Plan } from '../../kernel/plan.js';
+import type { Resource } from '../../kernel/runtime/resource.js';
+import { type KindedRule, needsOf, requestPathsOf } from '../../rules/needs.js';
 
 /** A request is admitted twice: ahead of the app's guards, and after them. */
 export type Stage = 'early' | 'late';
 
+/** Nest runs the handler, so the engine has nothing to invoke. */
+export const HANDLER: Operation = { invoke() {}, facesClient: true };
+
 const NO_ARGS: readonly unknown[] = [];
 
-export function isEarlyGuard(guard: Guard): boolean {
-  return isEarly(guard.kind, guard.rule);
+export function isEarly(policy: KindedRule): boolean {
+  const needs = needsOf(policy);
+  return needs.beforeGuards === true && !needs.origin && requestPathsOf(needs).every(([root]) => root !== 'user');
 }
 
 /** A resource whose rules are split between the stages. */
@@ -31,31 +34,33 @@ export class StagedResource {
 
   private split(): void {
     const { resource } = this;
-    const { guards } = resource;
     this.whole = resource.plan;
-    this.early = resource.planOf(guards.filter(isEarlyGuard), guards);
-    this.late = resource.planOf(guards.filter((guard) => !isEarlyGuard(guard)), guards);
+    this.early = resource.planOf(resource.policies.filter(isEarly));
+    this.late = resource.planOf(resource.policies.filter((policy) => !isEarly(policy)));
   }
 }
 
-/** An early attempt only spends. It feeds no counter and needs no end, so that a request counts as one call. */
-export class StagedAttempt extends Attempt {
+export class StagedCall extends Call {
   constructor(
     private readonly staged: StagedResource,
     private readonly stage: Stage,
-    operation: Operation,
     context: CallContext,
   ) {
-    super(staged.resource, operation, undefined, NO_ARGS, context, 1, !staged.resource.engine.isClosed);
-    this.replan();
+    super(staged.resource, HANDLER, undefined, NO_ARGS, context, 1, !staged.resource.runtime.isClosed);
   }
 
-  override replan(): void {
-    this.plan = this.staged.planOf(this.stage);
+  override currentPlan(): Plan {
+    return this.staged.planOf(this.stage);
   }
 
+  override createAttempt(): Attempt {
+    return this.stage === 'late' ? new Attempt(this) : new EarlyAttempt(this);
+  }
+}
+
+/** It only spends. It is not counted and needs no end, so that a request counts as one call. */
+class EarlyAttempt extends Attempt {
   override start(now: number): void {
-    if (this.stage === 'late') super.start(now);
-    else commitAll(this.plan.starts, this, now);
+    for (const listener of this.plan.startListeners) listener.onStart(this, now);
   }
 }

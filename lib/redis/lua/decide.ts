@@ -1,4 +1,4 @@
-import { EPSILON, REFUSED } from '../../limiters/limiter.js';
+import { EPSILON, REFUSED } from '../../algorithms/rate/limiter.js';
 import { Script } from '../script.js';
 import { BUCKETS } from './buckets.js';
 import { WINDOW, WINDOW_REST } from './window.js';
@@ -162,10 +162,10 @@ return stamp .. ',' .. (answers and cjson.encode(answers) or '{}') .. ']'
 `;
 
 /**
- * Decides a batch of questions about one resource. KEYS[1] begins the name of each of its keys.
+ * Decides a batch of requests about one resource. KEYS[1] begins the name of each of its keys.
  *
  * ARGV is a deadline and the JSON of three lists: the limits; each part's limit and key; and for each run of equal
- * questions its action, its length, the cost, for a refund the payment's three numbers, the number of parts, and each
+ * requests its action, its length, the cost, for a refund the payment's three numbers, the number of parts, and each
  * part's multiple of the cost.
  *
  * The reply is JSON: Redis's seconds and microseconds, and unless the deadline has passed the answers, by run. A run

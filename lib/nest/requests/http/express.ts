@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { JSON_TYPE, type Hook, type Platform } from './platform.js';
+import { type Hook, JSON_TYPE, type Platform } from './platform.js';
 import type { Priorities, Standing } from './priorities.js';
 import type { AdapterResponse } from './response.js';
 

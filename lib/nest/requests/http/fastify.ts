@@ -1,4 +1,4 @@
-import { JSON_TYPE, type Hook, type Platform } from './platform.js';
+import { type Hook, JSON_TYPE, type Platform } from './platform.js';
 import type { Priorities, Standing } from './priorities.js';
 
 export interface FastifyApp {

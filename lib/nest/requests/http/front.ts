@@ -1,7 +1,7 @@
 import type { ApplicationConfig, HttpAdapterHost } from '@nestjs/core';
-import { NO_CONTEXT } from '../../../core/call.js';
+import { NO_CONTEXT } from '../../../kernel/context.js';
 import { setRetryAfter } from '../../retry-after.js';
-import { graphqlErrorOf, type GraphqlEndpoints } from '../graphql/endpoints.js';
+import { type GraphqlEndpoints, graphqlErrorOf } from '../graphql/endpoints.js';
 import { INBOUND, InboundCall } from '../inbound-call.js';
 import type { Requests } from '../requests.js';
 import { SKIP } from '../route.decorators.js';
@@ -11,7 +11,7 @@ import { FastifyPlatform } from './fastify.js';
 import { OwnEndpoints, type OwnHandler } from './own-endpoints.js';
 import type { Hook, Platform } from './platform.js';
 import { Priorities } from './priorities.js';
-import { watchResponse, type AdapterResponse } from './response.js';
+import { type AdapterResponse, watchResponse } from './response.js';
 
 /** The system stage of HTTP requests, which runs before their bodies are read. */
 export class Front {
@@ -55,7 +55,7 @@ export class Front {
   private readonly hook: Hook = (request, response, next) => {
     const { requests, own } = this;
     if (own.claim(request)) return own.readBody(request, response, next);
-    if (requests.engine.inbound.guards.length > 0 && !this.admits(request, response)) return;
+    if (requests.engine.inbound.policies.length > 0 && !this.admits(request, response)) return;
     if (!requests.ambient.isNeeded()) return next();
     requests.ambient.run(request, { ...NO_CONTEXT, request: requests.readerOf(request) }, next);
   };

@@ -1,6 +1,7 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
-import { badOption, quote } from '../../../core/text.js';
-import { JSON_TYPE, type Hook, type Platform } from './platform.js';
+import { checkOption } from '../../../kernel/util/options.js';
+import { quote } from '../../../kernel/util/text.js';
+import { type Hook, JSON_TYPE, type Platform } from './platform.js';
 import type { AdapterResponse } from './response.js';
 
 const MAX_BODY_BYTES = 64 * 1024;
@@ -87,7 +88,7 @@ export class OwnEndpoints {
 /** An option's path as `add` takes it: with a slash at its start, and none at its end. */
 export function checkPath(path: unknown, where: string): string {
   const steps = typeof path === 'string' ? /^\/?([\w.~-]+(?:\/[\w.~-]+)*)\/?$/.exec(path)?.[1] : undefined;
-  if (steps === undefined) throw badOption(where, 'path', path, "like '/admin/tools'");
+  checkOption(where, 'path', path ?? null, [() => steps !== undefined, "like '/admin/tools'"]);
   return `/${steps}`;
 }
 

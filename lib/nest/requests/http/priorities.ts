@@ -1,5 +1,5 @@
 import type { AbstractHttpAdapter, ApplicationConfig } from '@nestjs/core';
-import type { Priority } from '../../../core/call.js';
+import type { Priority } from '../../../algorithms/overload/pacer.js';
 import { PRIORITIES, SKIP } from '../route.decorators.js';
 import type { Route } from '../routes.js';
 import { declarationOf } from './paths.js';

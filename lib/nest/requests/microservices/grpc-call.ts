@@ -1,7 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import type { ArgumentsHost } from '@nestjs/common';
-import { FlowException } from '../../../core/errors.js';
-import { payloadOf, wrapsMistake, type SentinelError } from '../public-error.js';
+import { FlowException } from '../../../kernel/errors/exceptions.js';
+import { payloadOf, type SentinelError, wrapsMistake } from '../public-error.js';
 
 interface Metadata {
   getMap(): Record<string, unknown>;

@@ -2,7 +2,7 @@ import type { ExecutionContext } from '@nestjs/common';
 import { bodyOf } from '../message-enhancers.js';
 import { requestOn } from '../message-request.js';
 import type { Candidate, ClientListener, Transport } from '../transport.js';
-import { addressOf, grpcCallOf, hasMistakeCode, isGrpcMistake, type GrpcCall } from './grpc-call.js';
+import { addressOf, type GrpcCall, grpcCallOf, hasMistakeCode, isGrpcMistake } from './grpc-call.js';
 import { isGrpcPattern, patternsOf } from './patterns.js';
 import { teachRpcFilters } from './replies.js';
 

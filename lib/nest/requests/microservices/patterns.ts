@@ -1,4 +1,4 @@
-import { isRecord } from '../../../rules/tidy.js';
+import { isRecord } from '../../../kernel/util/options.js';
 import type { Candidate } from '../transport.js';
 
 const EVENT_HANDLER = 2;

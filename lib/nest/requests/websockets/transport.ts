@@ -3,7 +3,7 @@ import { bodyOf } from '../message-enhancers.js';
 import { requestOn } from '../message-request.js';
 import { wrapsMistake } from '../public-error.js';
 import type { Candidate, Transport } from '../transport.js';
-import { OPENER, prepareGateways, type Client } from './gateways.js';
+import { type Client, OPENER, prepareGateways } from './gateways.js';
 
 const IS_CARRIER = Symbol.for('nestjs-sentinel.is-carrier');
 

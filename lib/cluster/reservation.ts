@@ -1,0 +1,192 @@
+import type { Quota } from '../algorithms/rate/quota.js';
+import { collectGrants, commitGrants, slowestOf } from '../kernel/admission.js';
+import type { Attempt } from '../kernel/attempt.js';
+import { refuse } from '../kernel/errors/refusal.js';
+import type { Charge, Gate } from '../kernel/permit.js';
+import type { Check, Denial, Grant } from '../kernel/policy.js';
+import type { Waiter } from '../kernel/waiting/waiter.js';
+import { Adjustment } from './adjustment.js';
+import type { Fleet } from './fleet.js';
+import type { Keys } from './local-rate.js';
+import type { SharedRatePolicy } from './shared-rate-policy.js';
+import type { AcquireRequest, Part, Payment, Reading } from './store.js';
+
+export interface PolicyPart extends Part {
+  readonly policy: SharedRatePolicy;
+}
+
+/** A shared rule's agreement to put a call to the store. */
+export class SharedGrant implements Grant {
+  nextGrant: Grant | undefined = undefined;
+  private reservation: Reservation | undefined = undefined;
+
+  constructor(
+    readonly check: SharedRatePolicy,
+    private readonly parts: readonly PolicyPart[],
+    readonly waitMs: number,
+  ) {}
+
+  /** Shared rules commit last, so a call's reservation is its newest charge, and is asked before it takes a worker. */
+  commit(attempt: Attempt): void {
+    const { check, parts } = this;
+    const newest = attempt.charges;
+    const isOpen = newest instanceof Reservation && newest.isOpen && !check.rule.dryRun;
+    this.reservation = isOpen ? newest.extend(parts) : new Reservation(attempt, check.fleet, parts);
+    if (attempt.call.operation.facesClient && check.kind === 'paramFlow') this.reservation.action = 'quote';
+  }
+
+  quota(): Quota | undefined {
+    return this.reservation?.quotas?.get(this.check);
+  }
+}
+
+export function grantedReservationOf({ charges }: Attempt): Reservation | undefined {
+  for (let charge = charges; charge !== undefined; charge = charge.nextCharge) {
+    if (charge instanceof Reservation && charge.dueAt < Infinity) return charge;
+  }
+  return undefined;
+}
+
+/** One call's request to the store, for all of its shared rules together. In a dry run, nobody waits for it. */
+export class Reservation implements AcquireRequest, Charge, Gate {
+  nextCharge: Charge | undefined = undefined;
+  readonly resource: string;
+  readonly count: number;
+  readonly refunded = undefined;
+  action: AcquireRequest['action'] = 'take';
+  /** When the store meant the call to start. */
+  dueAt = Infinity;
+  /** What is left to the client under each rule. */
+  quotas: Map<Check, Quota | undefined> | undefined = undefined;
+  private waiter: Waiter | undefined = undefined;
+  private askedAt = NaN;
+  private payment: Payment | undefined = undefined;
+  /** What the call costs by now. */
+  private owed: number;
+  private isCancelled = false;
+  private adjustment: Adjustment | undefined = undefined;
+
+  constructor(
+    private readonly attempt: Attempt,
+    private readonly fleet: Fleet,
+    public parts: readonly PolicyPart[],
+  ) {
+    const { name, runtime, clock } = attempt.resource;
+    this.resource = name;
+    this.count = this.owed = attempt.count;
+    attempt.addCharge(this);
+    attempt.caller ??= runtime.events.caller();
+    // The local share has admitted a call that cannot wait, and the fleet must count it all the same.
+    if (!attempt.call.mayWait) (this.adjustment = new Adjustment(fleet, name, parts)).settle(this.owed);
+    else if (attempt.isWaiting) attempt.addGate(this);
+    else queueMicrotask(() => this.ask(clock.now()));
+  }
+
+  /** Whether further rules can still join it. */
+  get isOpen(): boolean {
+    return Number.isNaN(this.askedAt) && this.adjustment === undefined;
+  }
+
+  extend(parts: readonly PolicyPart[]): this {
+    this.parts = [...this.parts, ...parts];
+    return this;
+  }
+
+  keysOf(policy: SharedRatePolicy): Keys {
+    return new Map(this.parts.filter((part) => part.policy === policy).map(({ key, times }) => [key, times]));
+  }
+
+  opens(waiter: Waiter, now: number): boolean {
+    this.waiter = waiter;
+    this.ask(now);
+    return false;
+  }
+
+  cancel(): void {
+    this.isCancelled = true;
+    this.owe(0);
+  }
+
+  settle(change: number): void {
+    this.owe(this.owed + change);
+  }
+
+  granted(at: number, waitMs: number, readings: readonly Reading[] | undefined): void {
+    const { attempt, parts, count } = this;
+    this.payment = { count, at, waitMs };
+    if (this.owed !== count) this.owe(this.owed);
+    if (this.isCancelled) return;
+    const now = attempt.resource.clock.now();
+    for (let index = 0; index < parts.length; index++) {
+      const { policy, key, times } = parts[index];
+      if (policy.refusals.size > 0) policy.refusals.delete(key);
+      policy.local.mirror(attempt, key, times, now);
+      const limit = readings && policy.total.limitOf(key);
+      if (limit) this.keepQuota(policy, { remaining: readings[index].remaining, resetMs: readings[index].afterMs, ...limit });
+    }
+    this.dueAt = now + waitMs;
+    this.proceed(waitMs, now);
+  }
+
+  refused(readings: readonly Reading[]): void {
+    const now = this.attempt.resource.clock.now();
+    const denials = this.parts.flatMap((part, index) =>
+      readings[index].refuses ? part.policy.learn(part, this.count, readings[index], this.askedAt, now) : [],
+    );
+    this.refuse(denials[0], now);
+  }
+
+  failed(): void {
+    if (this.isCancelled) return;
+    const { attempt } = this;
+    const now = attempt.resource.clock.now();
+    const checks = this.policies().map((policy) => ({ check: () => policy.checkAlone(attempt, now) }));
+    const held: { grants: Grant | undefined } = { grants: undefined };
+    try {
+      const denial = collectGrants(attempt, checks, now, held);
+      if (denial !== undefined) return this.refuse(denial, now);
+    } catch (error) {
+      // Reading the call's key again runs the user's getters.
+      return this.waiter?.aborted(error);
+    }
+    commitGrants(attempt, held.grants, now);
+    for (let grant = held.grants; grant && this.action === 'quote'; grant = grant.nextGrant) {
+      this.keepQuota(grant.check, grant.quota?.(now));
+    }
+    this.proceed(slowestOf(held.grants)?.waitMs ?? 0, now);
+  }
+
+  private ask(now: number): void {
+    this.askedAt = now;
+    if (this.fleet.isDown) this.failed();
+    else this.fleet.session.ask(this);
+  }
+
+  private proceed(waitMs: number, now: number): void {
+    if (waitMs === 0) this.waiter?.proceed(now);
+    else this.waiter?.proceedAfter(waitMs);
+  }
+
+  private refuse(denial: Denial, now: number): void {
+    try {
+      if (this.waiter === undefined) refuse(this.attempt, denial, this.policies(), now, true);
+      else this.waiter.refuse(denial, now, this.policies());
+    } catch (error) {
+      this.waiter?.aborted(error);
+    }
+  }
+
+  private keepQuota(check: Check, quota: Quota | undefined): void {
+    (this.quotas ??= new Map()).set(check, quota);
+  }
+
+  private policies(): SharedRatePolicy[] {
+    return [...new Set(this.parts.map(({ policy }) => policy))];
+  }
+
+  private owe(count: number): void {
+    this.owed = count;
+    if (this.payment) this.adjustment ??= new Adjustment(this.fleet, this.resource, this.parts, this.payment);
+    this.adjustment?.settle(count);
+  }
+}

@@ -1,0 +1,28 @@
+import type { Attempt } from '../../kernel/attempt.js';
+import type { Plan } from '../../kernel/plan.js';
+import { type Check, Denial, Policy, type Verdict } from '../../kernel/policy.js';
+import type { Resource } from '../../kernel/runtime/resource.js';
+import { originsIn, type ValidAuthorityRule } from './schema.js';
+
+export class OriginList extends Policy<ValidAuthorityRule> implements Check {
+  readonly kind = 'authority';
+  private readonly listed: ReadonlySet<string>;
+
+  constructor(rule: ValidAuthorityRule, resource: Resource) {
+    super(rule, resource);
+    const anonymous = rule.strategy === 'allow' && rule.allowAnonymous ? [''] : [];
+    this.listed = new Set([...originsIn(rule.limitApp), ...anonymous]);
+  }
+
+  join(plan: Plan): void {
+    plan.checks.push(this);
+  }
+
+  check({ context }: Attempt): Verdict {
+    return this.listed.has(context.origin) === (this.rule.strategy === 'allow') ? undefined : new Denial(this);
+  }
+
+  status(): number {
+    return 403;
+  }
+}

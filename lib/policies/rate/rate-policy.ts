@@ -1,0 +1,170 @@
+import { type Limiter, REFUSED } from '../../algorithms/rate/limiter.js';
+import type { QuotaLimit } from '../../algorithms/rate/quota.js';
+import { entriesOf, type Keys, type LocalRate } from '../../cluster/local-rate.js';
+import { localOf } from '../../cluster/shared-rate-policy.js';
+import type { Attempt } from '../../kernel/attempt.js';
+import type { BlockKind } from '../../kernel/errors/exceptions.js';
+import type { Plan } from '../../kernel/plan.js';
+import { type BaseRule, type Check, Denial, type Grant, Policy, type Verdict } from '../../kernel/policy.js';
+import type { Resource } from '../../kernel/runtime/resource.js';
+import type { Waiter } from '../../kernel/waiting/waiter.js';
+import type { Allowances } from './allowances.js';
+import type { LockOuts } from './lock-outs.js';
+import { RateCharge } from './rate-charge.js';
+
+/** A rate that counts in this process: in total, or for each key. A subclass says which keys a call has. */
+export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Policy<Rule> implements LocalRate {
+  abstract override readonly kind: BlockKind;
+  answersAs: Check = this;
+  /** False if the starts that count are not those of the calls that it applies to. */
+  recordsStarts = true;
+  /** How many of its calls are waiting for some other rule. */
+  heldUp = 0;
+  lockOuts: LockOuts | undefined = undefined;
+
+  constructor(
+    rule: Rule,
+    resource: Resource,
+    readonly allowances: Allowances,
+    previous?: Policy,
+  ) {
+    super(rule, resource);
+    if (previous instanceof RatePolicy) allowances.inherit(previous.allowances, resource.clock.now());
+  }
+
+  abstract keysOf(attempt: Attempt): Keys;
+  abstract keyToReset(key: string): string | undefined;
+
+  join(plan: Plan): void {
+    plan.checks.push(this);
+    plan.startLimits.push(this);
+    if (this.allowances.limiter.maxWaitMs > 0) plan.needsAsync = this;
+  }
+
+  check(attempt: Attempt, now: number): Verdict {
+    const keys = this.keysOf(attempt);
+    if (typeof keys === 'string') return this.checkKey(keys, 1, attempt, now);
+    return keys && this.checkList(keys, attempt, now);
+  }
+
+  retryAfterMs(attempt: Attempt, now: number): number {
+    let longestMs = 0;
+    for (const [key, times] of entriesOf(this.keysOf(attempt))) {
+      const state = this.allowances.find(key) ?? this.createState(key, attempt.context.origin, now);
+      const [limiter, count] = [this.limiterOf(key), attempt.count * times];
+      const waitMs = limiter.retryAfterMs(state, count, now, attempt.call.mayWait);
+      // Nobody knows when those calls will start, and make room.
+      if (this.heldUp > 0 && limiter.backlogMs(state, count, now + waitMs) > limiter.maxWaitMs) return Infinity;
+      longestMs = Math.max(longestMs, waitMs, this.lockOuts?.leftMs(key, now) ?? 0);
+    }
+    return longestMs;
+  }
+
+  letsStart(waiter: Waiter, now: number): boolean {
+    return chargesOf(waiter.attempt).every((charge) => charge.policy !== this || charge.mayStart(waiter, now));
+  }
+
+  adopt(attempt: Attempt, now: number, keys = this.keysOf(attempt)): void {
+    const earlier = new Map(chargesOf(attempt).map((charge) => [charge.state, charge]));
+    for (const [key, times] of entriesOf(keys)) {
+      const state = this.obtainState(key, attempt.context.origin, now);
+      if (earlier.has(state)) earlier.get(state)!.policy = this;
+      else new RateCharge(this, key, state, times, attempt, 0).hold(now);
+    }
+  }
+
+  mirror(attempt: Attempt, key: string, times: number, now: number): void {
+    this.lockOuts?.delete(key);
+    const verdict = this.checkKey(key, times, attempt, now);
+    if (verdict instanceof RateCharge && verdict.waitMs === 0) verdict.commit(attempt, now);
+  }
+
+  limiterOf(key: string): Limiter {
+    return this.allowances.limiterOf(key);
+  }
+
+  limitOf(_key: string): QuotaLimit | undefined {
+    return undefined;
+  }
+
+  lockOut(key: string, until: number, now: number): void {
+    this.lockOuts?.add(key, until, now);
+  }
+
+  denialOf(key: string, state: unknown, now: number, effect?: Denial['effect']): Denial {
+    const limit = this.limitOf(key);
+    return new Denial(this.answersAs, this.limiterOf(key).used(state, now), limit && key, effect, limit);
+  }
+
+  override borrow(other: Policy, now: number): void {
+    const { allowances, lockOuts } = localOf(other) as RatePolicy;
+    this.allowances.borrow(allowances, now);
+    lockOuts?.forEach((until, key) => this.lockOuts?.has(key) || this.lockOut(key, until, now));
+  }
+
+  override reset(key: string | undefined): void {
+    const own = key === undefined ? undefined : this.keyToReset(key);
+    if (key === undefined || own !== undefined) this.forget(own);
+  }
+
+  /** By the key as the tables have it, which for a long one is its hash. */
+  forget(tableKey: string | undefined): void {
+    this.allowances.forget(tableKey);
+    if (tableKey === undefined) this.lockOuts?.clear();
+    else this.lockOuts?.delete(tableKey);
+  }
+
+  override sweep(now: number): boolean {
+    const isUnlocked = this.lockOuts?.sweep(now) ?? true;
+    return this.allowances.sweep(now) && isUnlocked;
+  }
+
+  protected createState(key: string, _origin: string, now: number): unknown {
+    return this.limiterOf(key).create(now);
+  }
+
+  protected obtainState(key: string, origin: string, now: number): unknown {
+    if (this.allowances.find(key) === undefined) this.allowances.put(key, this.createState(key, origin, now), now);
+    return this.allowances.find(key);
+  }
+
+  private checkKey(key: string, times: number, attempt: Attempt, now: number): Denial | RateCharge {
+    const found = this.allowances.find(key);
+    const state = found ?? this.createState(key, attempt.context.origin, now);
+    // Calls during a lock-out do not lengthen it.
+    if (this.lockOuts !== undefined && this.lockOuts.leftMs(key, now) > 0) return this.denialOf(key, state, now);
+    const waitMs = this.allowances.limiterOf(key).check(state, attempt.count * times, now);
+    if (waitMs === REFUSED) return this.denialOf(key, state, now, this.effectOfRefusal(key, found));
+    if (waitMs > 0 && !attempt.call.mayWait) return this.denialOf(key, state, now);
+    const charge = new RateCharge(this, key, state, times, attempt, waitMs);
+    charge.isNewKey = found === undefined;
+    return charge;
+  }
+
+  private checkList(keys: Map<string, number>, attempt: Attempt, now: number): Verdict {
+    let first: Grant | undefined;
+    for (const [key, times] of keys) {
+      const verdict = this.checkKey(key, times, attempt, now);
+      if (verdict instanceof Denial) return verdict;
+      verdict.nextGrant = first;
+      first = verdict;
+    }
+    return first;
+  }
+
+  private effectOfRefusal(key: string, state: unknown): Denial['effect'] {
+    const { lockOuts, allowances } = this;
+    if (lockOuts !== undefined) return (now) => this.lockOut(key, now + lockOuts.durationMs, now);
+    // A key that keeps coming back goes last among those that have used as much.
+    const isCrowded = state !== undefined && allowances.table && allowances.table.size * 2 > allowances.table.maxKeys;
+    return isCrowded ? (now) => allowances.put(key, state, now) : undefined;
+  }
+}
+
+function chargesOf(attempt: Attempt): RateCharge[] {
+  const charges: RateCharge[] = [];
+  for (let charge = attempt.charges; charge !== undefined; charge = charge.nextCharge) {
+    if (charge instanceof RateCharge) charges.push(charge);
+  }
+  return charges;
+}
