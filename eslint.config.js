@@ -2,18 +2,16 @@ import js from '@eslint/js';
 import { defineConfig, globalIgnores } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
-/** From the bottom up. A file may load its own layer and those below it. Types may come from anywhere. */
+/** From the bottom up. A file may import its own folder and the layers below it, types included. */
 const LAYERS = [
-  ['limiters'],
-  ['stats'],
-  ['core'],
+  ['algorithms'],
+  ['kernel'],
   ['cluster', 'testing'],
+  ['policies'],
   ['rules'],
-  ['sources', 'threads', 'telemetry'],
-  // The files of core/ that put the layers together.
-  ['core/engine.ts', 'core/snapshot.ts', 'core/sentinel.ts', 'core/index.ts'],
-  ['nest', 'redis'],
-  ['dashboard', 'otel', 'prometheus'],
+  ['core'],
+  ['nest'],
+  ['dashboard', 'telemetry', 'redis'],
 ];
 
 const NEST_FILES = ['lib/nest/**', 'lib/**/*.module.ts', 'lib/**/*.controller.ts'];
@@ -28,16 +26,12 @@ const NEST_FREE = [
 
 /** The import rules for one part of a layer. Later parts override earlier ones. */
 function importsOf(part, level) {
-  const above = LAYERS.slice(level + 1)
-    .flat()
-    .map((name) => (name.endsWith('.ts') ? name.replace('.ts', '\\.js') : `${name}/`))
-    .map((name) => (part === 'core' ? name.replace('core/', '') : name));
+  const others = LAYERS.slice(level).flat().filter((name) => name !== part);
   const oneWay = {
-    regex: `^nestjs-sentinel|^(\\.{1,2}/)+(${[...above, 'index\\.js'].join('|')})`,
-    allowTypeImports: true,
+    regex: `^nestjs-sentinel|^(\\.\\./)+((${others.join('|')})/|index\\.js)`,
     message: 'Imports point down the layers. See docs/architecture.md.',
   };
-  const files = `lib/${part}${part.endsWith('.ts') ? '' : '/**/*.ts'}`;
+  const files = `lib/${part}/**/*.ts`;
   const restrict = (...patterns) => ({ '@typescript-eslint/no-restricted-imports': ['error', { patterns }] });
   return [
     { files: [files], rules: restrict(oneWay) },
@@ -69,7 +63,7 @@ export default defineConfig(
   },
   LAYERS.flatMap((parts, level) => parts.flatMap((part) => importsOf(part, level))),
   {
-    files: ['lib/core/**', 'lib/nest/requests/**'],
+    files: ['lib/kernel/**', 'lib/policies/route/**', 'lib/core/*', 'lib/nest/requests/**'],
     rules: {
       'no-restricted-syntax': [
         'error',

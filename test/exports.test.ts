@@ -7,7 +7,8 @@ import { KINDS } from '../lib/rules/kinds.js';
 import { documentRuleFields } from '../scripts/rule-docs.js';
 
 // These tests read the declarations as the build writes them, which is what users' editors see.
-const ENTRY_POINTS = Object.entries(JSON.parse(readFileSync('package.json', 'utf8')).exports)
+const EXPORTS = JSON.parse(readFileSync('package.json', 'utf8')).exports;
+const ENTRY_POINTS = Object.entries(EXPORTS)
   .filter(([, target]) => target.import)
   .map(([path]) => path);
 
@@ -35,7 +36,7 @@ beforeAll(() => {
 
 afterAll(() => rmSync(folder, { recursive: true }));
 
-const fileOf = (path) => resolve(folder, path, 'index.d.ts');
+const fileOf = (path) => resolve(folder, EXPORTS[path].import.replace('dist/esm/', '').replace('.js', '.d.ts'));
 const isOurs = (node) => resolve(node.getSourceFile().fileName).startsWith(folder);
 const targetOf = (symbol) => (symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol);
 const docOf = (symbol) => ts.displayPartsToString(symbol.getDocumentationComment(checker));

@@ -6,7 +6,7 @@ import type { Contender, Figures, Suite } from '../harness/suite.js';
 import { timeAwaited } from '../harness/time.js';
 import { admitted, ORDERS } from '../support/orders.js';
 
-const TIMEOUT_MS = 10_000;
+const TIMEOUT_MS = 1000;
 const create = async (_id: number): Promise<string> => 'served';
 
 function withOpossum(options: CircuitBreaker.Options): Contender {
@@ -32,6 +32,7 @@ async function withCockatiel(): Promise<Figures> {
 const peers = {
   opossum: withOpossum({}),
   'opossum, percentiles off': withOpossum({ rollingPercentilesEnabled: false }),
+  'opossum, snapshots off': withOpossum({ enableSnapshots: false }),
   cockatiel: withCockatiel,
 };
 const contenders = {

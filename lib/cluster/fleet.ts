@@ -166,7 +166,9 @@ export class Fleet implements Cluster, Member {
   private policiesOf(name: string | undefined): SharedRatePolicy[] {
     const { resources } = this.runtime;
     const chosen = name === undefined ? [...resources.all()] : [resources.find(name)];
-    return chosen.flatMap((resource) => resource?.policies ?? []).filter((policy) => policy instanceof SharedRatePolicy);
+    return chosen
+      .flatMap((resource) => resource?.policies ?? [])
+      .filter((policy) => policy instanceof SharedRatePolicy);
   }
 
   private sessionIfUp(): StoreSession {

@@ -1,7 +1,7 @@
 import type { Quota } from '../algorithms/rate/quota.js';
-import { collectGrants, commitGrants, slowestOf } from '../kernel/admission.js';
 import type { Attempt } from '../kernel/attempt.js';
 import { refuse } from '../kernel/errors/refusal.js';
+import { collectGrants, commitGrants, slowestOf } from '../kernel/grants.js';
 import type { Charge, Gate } from '../kernel/permit.js';
 import type { Check, Denial, Grant } from '../kernel/policy.js';
 import type { Waiter } from '../kernel/waiting/waiter.js';
@@ -122,7 +122,8 @@ export class Reservation implements AcquireRequest, Charge, Gate {
       if (policy.refusals.size > 0) policy.refusals.delete(key);
       policy.local.mirror(attempt, key, times, now);
       const limit = readings && policy.total.limitOf(key);
-      if (limit) this.keepQuota(policy, { remaining: readings[index].remaining, resetMs: readings[index].afterMs, ...limit });
+      if (limit)
+        this.keepQuota(policy, { remaining: readings[index].remaining, resetMs: readings[index].afterMs, ...limit });
     }
     this.dueAt = now + waitMs;
     this.proceed(waitMs, now);

@@ -54,7 +54,9 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
 
   join(plan: Plan): void {
     // Two rules may count the same thing, and must not both charge one counter.
-    const twins = this.resource.policies.filter((it) => it instanceof SharedRatePolicy && it.identity === this.identity);
+    const twins = this.resource.policies.filter(
+      (it) => it instanceof SharedRatePolicy && it.identity === this.identity,
+    );
     this.id = hash('sha256', `${this.identity} ${twins.indexOf(this)}`).slice(0, 10);
     this.refresh();
     plan.checks.push(this);
@@ -78,7 +80,7 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
     return policy === 'deny' ? new Denial(this) : undefined;
   }
 
-  /** The store knows when it admitted a call. Only this instance knows if a queue or a stall has bunched calls since. */
+  /** Only this instance knows if a queue or a stall has bunched calls up since the store admitted them. */
   letsStart(waiter: Waiter, now: number): boolean {
     const reservation = grantedReservationOf(waiter.attempt);
     if (reservation === undefined) return this.local.letsStart(waiter, now);

@@ -12,7 +12,14 @@ import { type Abortable, unwatchAbort, watchAbort } from './util/abort.js';
 import { messageOf, quote } from './util/text.js';
 
 /** An attempt goes through these phases in order. A step that is asked for a second time does nothing. */
-const [PENDING, RUNNING, RESPONDED, CONCLUDED, RELEASED] = [0, 1, 2, 3, 4];
+const PENDING = 0;
+const RUNNING = 1;
+const RESPONDED = 2;
+const CONCLUDED = 3;
+const RELEASED = 4;
+
+// Not NaN, for which V8 would allocate a box in every attempt.
+const NOT_YET = undefined as unknown as number;
 
 // Made once, because an abort without a reason would capture a stack each time.
 const DISCARDED = new DOMException('The result of this attempt was discarded.', 'AbortError');
@@ -32,8 +39,8 @@ export class Attempt implements Entry, Abortable {
   /** The check that is keeping it waiting, which answers for it if the runtime closes. */
   waitsFor: Check | undefined = undefined;
   waitedMs = 0;
-  startedAt = NaN;
-  latencyMs = NaN;
+  startedAt = NOT_YET;
+  latencyMs = NOT_YET;
   /** Its place among all the attempts that have started. */
   sequence = 0;
   outcome: Outcome = 'success';
@@ -202,6 +209,7 @@ export class Attempt implements Entry, Abortable {
   end(): void {
     if (this.phase === RELEASED) return;
     const { resource } = this;
+    if (this.isPlainSuccess && resource.skipsTiming(this)) return this.endUntimed();
     const now = resource.clock.now();
     resource.released(this.scopes);
     if (this.isInterrupted) resource.stats.overdue--;
@@ -244,6 +252,20 @@ export class Attempt implements Entry, Abortable {
       runtime.warnOnce(`predicate ${name}`, `A predicate of ${quote(name)} threw: ${messageOf(error)}`);
       return ifItThrows;
     }
+  }
+
+  private endUntimed(): void {
+    const { resource } = this;
+    this.phase = RELEASED;
+    this.deadline?.stop();
+    resource.released(this.scopes);
+    resource.concluded(this, resource.latestAt);
+  }
+
+  /** A success that hands no slot on, and that nobody is listening for. */
+  private get isPlainSuccess(): boolean {
+    const isObserved = this.permits !== undefined || this.listeners !== undefined || this.context.signal !== undefined;
+    return this.phase === RUNNING && !isObserved && this.outcome === 'success' && !this.isMarkedFailed;
   }
 
   private accepts(value: unknown): boolean {

@@ -1,6 +1,6 @@
-import { collectGrants, commitGrants } from './admission.js';
 import type { Attempt } from './attempt.js';
 import { refuse } from './errors/refusal.js';
+import { collectGrants, commitGrants } from './grants.js';
 import { Plan } from './plan.js';
 import { type Listener, Policy } from './policy.js';
 import type { Resource } from './runtime/resource.js';

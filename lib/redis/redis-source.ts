@@ -41,7 +41,13 @@ return 1
 /** Rules in a Redis key, pushed to every instance. Its `editor` writes them. */
 export function redisSource(options: RedisSourceOptions): RuleSource & { readonly editor: SourceEditor } {
   checkClient(options?.client, 'redisSource');
-  checkOptions('redisSource', options, { ...SOURCE_OPTIONS, client: ANYTHING, key: TEXT, channel: TEXT, optional: BOOLEAN });
+  checkOptions('redisSource', options, {
+    ...SOURCE_OPTIONS,
+    client: ANYTHING,
+    key: TEXT,
+    channel: TEXT,
+    optional: BOOLEAN,
+  });
   const { client, key = 'sentinel:rules', channel = key, optional = false, ...shared } = options;
   const { name = `redis ${key}`, format = formatOf(key), kind, timeoutMs = DEFAULT_TIMEOUT_MS } = shared;
   const watchdog = new Watchdog(timeoutMs);

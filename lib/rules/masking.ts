@@ -14,7 +14,7 @@ export function maskKey(key: string): string {
   return `${key.slice(0, shown)}…${key.slice(key.length - shown)}#${hash('sha256', key).slice(0, 10)}`;
 }
 
-/** For text of unknown meaning, such as what a parser quotes. Masks each word that looks more like a key than a name. */
+/** For text of unknown meaning, such as what a parser quotes. Masks each word that looks like a key. */
 export function maskSecrets(text: string): string {
   return text.replace(/[^\s"'*!]{8,}/g, (word) => (/[\d_]/.test(word) || word.length > 24 ? maskKey(word) : word));
 }

@@ -56,12 +56,15 @@ it('lets go of expired hits, though nobody asks for their sum', () => {
   expect(slots()).toEqual([200_000]);
 });
 
-it.each([{ count: 5 }, { intervalMs: 2000 }, { sampleCount: 2 }])('takes over the hits of a window after %j', (change) => {
-  const { limiter, state, take } = limiterOf('sliding-window');
-  const successor = limiterOf('sliding-window', change).limiter;
-  take(4, 0);
+it.each([{ count: 5 }, { intervalMs: 2000 }, { sampleCount: 2 }])(
+  'takes over the hits of a window after %j',
+  (change) => {
+    const { limiter, state, take } = limiterOf('sliding-window');
+    const successor = limiterOf('sliding-window', change).limiter;
+    take(4, 0);
 
-  const inherited = successor.inherit(limiter, state, 100);
+    const inherited = successor.inherit(limiter, state, 100);
 
-  expect(successor.used(inherited, 100)).toBe(4);
-});
+    expect(successor.used(inherited, 100)).toBe(4);
+  },
+);

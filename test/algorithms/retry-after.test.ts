@@ -41,7 +41,9 @@ function replay(flow: object[], calls: { eighthsOfMs: number; count: number; ret
   for (const { eighthsOfMs, count, retries } of calls) {
     clock.advance(eighthsOfMs / 8);
     const retryAfterMs = refusalOf(count)?.retryAfterMs;
-    if (retryAfterMs === undefined || !retries) continue;
+    // A bucket cannot know when the calls that another rule holds back will start.
+    const isEstimate = flow.length > 1 && sentinel.stats('r').queued > 0;
+    if (retryAfterMs === undefined || isEstimate || !retries) continue;
     clock.advance(retryAfterMs - 1);
     if (isTight) expect(refusalOf(count)).toBeDefined();
     clock.advance(1);

@@ -73,7 +73,7 @@ describe.each(ADAPTERS)('the system stage on %s', (adapter) => {
 
   it("shows system rules the route's priority", async () => {
     const { http, sentinel } = await start({ rules: { system: [{ qps: 99 }] } });
-    const check = jest.spyOn(engineOf(sentinel).inbound.guards[0], 'check');
+    const check = jest.spyOn(engineOf(sentinel).inbound.policies[0], 'check');
     for (const path of ['/ads', '/status/secret', '/pay']) await http.get(path).expect(200);
     expect(check.mock.calls.map(([attempt]) => attempt.context.priority)).toEqual(['low', 'normal', 'critical']);
   });

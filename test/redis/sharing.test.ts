@@ -10,7 +10,7 @@ const key = (value) => ({ args: [value] });
 
 test('with no store, a clusterMode rule counts locally and says so once', () => {
   const { passes, logs } = setup({ flow: [shared(2)], paramFlow: [sharedPerKey(5)] });
-  expect(passes('r', 5)).toBe(2);
+  expect(passes('r', 5, key('a'))).toBe(2);
   expect(logs).toEqual([expect.stringContaining('count in this process alone')]);
 });
 

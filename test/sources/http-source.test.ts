@@ -22,7 +22,7 @@ it.each([
   expect((await started(httpSource(`http://${host}${path}`, { kind: 'flow' }))).counts()).toEqual([3]);
 });
 
-it('logs an outage once and its end once, and shows no secret', async () => {
+it('logs each cause of an outage once, and its end once, and shows no secret', async () => {
   let reply = (response) => response.end(flowOf(1));
   let received;
   const { host } = await serve((request, response) => ((received = request.headers), reply(response)));
@@ -34,7 +34,8 @@ it('logs an outage once and its end once, and shows no secret', async () => {
   await clock.poll(2);
   reply = (response) => response.writeHead(500).end('secret');
   await clock.poll(2);
-  expect([counts(), errors]).toEqual([[1], [expect.stringContaining('the request failed')]]);
+  expect(counts()).toEqual([1]);
+  expect(errors).toEqual([expect.stringContaining('the request failed'), expect.stringContaining('answered 500')]);
   reply = (response) => response.end(flowOf(2));
   await clock.poll(2);
   expect([counts(), logs]).toEqual([[2], [expect.stringContaining('can be read again')]]);
@@ -42,7 +43,7 @@ it('logs an outage once and its end once, and shows no secret', async () => {
   expect(sentinel.rules.effective()[0].owner).toBe(`http://${host}/rules`);
   reply = (response) => response.end('secret is no valid token');
   await clock.poll();
-  expect(errors).toHaveLength(2);
+  expect(errors).toHaveLength(3);
   expect([...errors, ...logs].join()).not.toContain('secret');
 });
 

@@ -134,7 +134,7 @@ it("enforces a file with comments, also after it breaks, and gives Nest's logger
 it('refuses bad options', () => {
   expect(() => setUp(['rules.json'])).toThrow('sources[0] must have');
   expect(() => fileSource('a', { knd: 'flow' })).toThrow('Did you mean "kind"?');
-  expect(() => setUp([fileSource('a', { kind: 'param-flow' })])).toThrow('Did you mean "paramFlow"?');
+  expect(() => setUp([fileSource('a', { kind: 'param-flow' })])).toThrow('must be one of authority, system, paramFlow');
   expect(() => setUp([fileSource('a', { intervalMs: 0 })])).toThrow('intervalMs is 0');
   expect(() => setUp([fileSource('a', { format: 'xml' })])).toThrow('format is "xml"');
 });

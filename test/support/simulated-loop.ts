@@ -121,7 +121,9 @@ export function simulate(scenario: Scenario): Call[] {
   function read(call: Call) {
     clock.spend(READ_MS);
     // As the request stages hand over a route's priority.
-    engineOf(sentinel).contextSource = { getStore: () => ({ ...NO_CONTEXT, priority: call.source.priority ?? 'normal' }) };
+    engineOf(sentinel).contextSource = {
+      getStore: () => ({ ...NO_CONTEXT, priority: call.source.priority ?? 'normal' }),
+    };
     try {
       proceed(call, sentinel.entry('r', { inbound: true }), call.source.steps);
     } catch (error) {

@@ -62,7 +62,10 @@ describe.each([
     };
     for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
     await bundle({
-      entryPoints: { index: inRepo('lib/core/index.ts'), 'sentinel-worker': inRepo('lib/threads/sentinel-worker.ts') },
+      entryPoints: {
+        index: inRepo('lib/core/index.ts'),
+        'sentinel-worker': inRepo('lib/core/threads/sentinel-worker.ts'),
+      },
       outdir: installed,
       // As in the package's own CommonJS build.
       ...(!isEsm && { define: { 'import.meta.url': '__filename' }, supported: { 'dynamic-import': false } }),

@@ -47,7 +47,10 @@ export class TimeWindow implements FailureWindow {
       this.streakEndsAt = now + Math.max(LONGEST_STREAK_GAP_MS, span.lengthMs);
     }
     // A quiet dependency never has enough calls in one interval, however many of them fail.
-    return { bad: Math.max(this.streak, span.sum(this.bad, now)), total: Math.max(this.streak, span.sum(this.total, now)) };
+    return {
+      bad: Math.max(this.streak, span.sum(this.bad, now)),
+      total: Math.max(this.streak, span.sum(this.total, now)),
+    };
   }
 }
 

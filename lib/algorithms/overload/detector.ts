@@ -47,7 +47,9 @@ export class OverloadDetector {
   arrived(queueMs: number, now: number): boolean {
     if (this.turn.arrived === 0) this.openBatch(queueMs, now);
     this.count(1, 0, now);
-    return this.batch.arrived > this.batchLimit || (this.calmForMs === 0 && this.episode?.isSustained(queueMs) === true);
+    return (
+      this.batch.arrived > this.batchLimit || (this.calmForMs === 0 && this.episode?.isSustained(queueMs) === true)
+    );
   }
 
   finished(now: number): void {

@@ -1,4 +1,5 @@
 import { type History, RING_SLOTS, SlotList, SlotRing, type SlotVisitor } from './history.js';
+import { TIME_RESOLUTION_MS } from './limiter.js';
 
 export const EXACT_SLOTS = 1000;
 /** A compact log moves from a list to a ring when it has more slots than this. */
@@ -51,6 +52,9 @@ export class WindowSpec {
   readonly buckets: number | undefined;
   readonly slotMs: number;
   private readonly isCompact: boolean;
+  /** The slot of the latest hit, which saves the next ones a division. */
+  private currentFrom = NaN;
+  private currentTo = NaN;
 
   constructor(
     readonly lengthMs: number,
@@ -62,9 +66,9 @@ export class WindowSpec {
   }
 
   add(log: HitLog, count: number, now: number): void {
-    const slotStart = this.slotStart(now);
-    if (log.latestAt < slotStart) this.retireLatest(log, now - this.lengthMs);
-    log.latestAt = this.buckets === undefined ? now : slotStart;
+    if (!(now >= this.currentFrom && now < this.currentTo)) this.enterSlot(now);
+    if (log.latestAt < this.currentFrom) this.retireLatest(log, now - this.lengthMs);
+    log.latestAt = this.buckets === undefined ? now : this.currentFrom;
     log.latestCount += count;
   }
 
@@ -124,6 +128,11 @@ export class WindowSpec {
       const ring = (log.older = new SlotRing(this.lengthMs / RING_SLOTS));
       older.some((at, count) => ring.add(at, count));
     }
+  }
+
+  private enterSlot(time: number): void {
+    this.currentFrom = this.slotStart(time);
+    this.currentTo = this.currentFrom + this.slotMs - TIME_RESOLUTION_MS;
   }
 
   private slotStart(time: number): number {

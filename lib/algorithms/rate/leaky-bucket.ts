@@ -65,7 +65,9 @@ export class LeakyBucket extends Limiter<Schedule> {
   }
 
   isIdle(schedule: Schedule, now: number): boolean {
-    return schedule.reserved === 0 && now - Math.max(schedule.at + schedule.aheadMs, schedule.startedAt) >= this.memoryMs;
+    return (
+      schedule.reserved === 0 && now - Math.max(schedule.at + schedule.aheadMs, schedule.startedAt) >= this.memoryMs
+    );
   }
 
   override config(): LimiterConfig {
@@ -107,7 +109,7 @@ export class LeakyBucket extends Limiter<Schedule> {
   private waitMs(schedule: Schedule, count: number, now: number): number {
     if (this.spacingMs === Infinity) return Infinity;
     const waitMs = schedule.aheadMs + count * this.spacingMs - (now - schedule.at);
-    const backlogMs = this.backlogMs(schedule, count, now);
+    const backlogMs = this.startDelayMs(schedule, schedule.reserved + count, now);
     if (backlogMs > Math.max(0, waitMs) + TIME_RESOLUTION_MS) return backlogMs;
     return waitMs <= EPSILON ? 0 : waitMs;
   }

@@ -47,6 +47,13 @@ export abstract class Limiter<State = unknown> {
   /** Only a limiter that a fleet can share has them. */
   config?(): LimiterConfig;
 
+  /** For a call that starts as it arrives. */
+  take(state: State, count: number, now: number): void {
+    this.spend(state, count, now);
+    this.record(state, count, now);
+    this.pace(state, count, now);
+  }
+
   spend(_state: State, _count: number, _now: number): void {}
 
   record(_state: State, _count: number, _now: number): void {}
@@ -56,11 +63,6 @@ export abstract class Limiter<State = unknown> {
   /** How much longer a call that has waited must wait, given the calls that have really started. */
   startDelayMs(_state: State, _count: number, _now: number): number {
     return 0;
-  }
-
-  /** The same for a new call, if none of the calls that are waiting starts until then. */
-  backlogMs(state: State, count: number, now: number): number {
-    return this.startDelayMs(state, count + (state as { reserved: number }).reserved, now);
   }
 
   /** Holds room for a call that is waiting. A negative count gives it back. */

@@ -112,7 +112,7 @@ export class TokenBucket extends Limiter<Tokens> {
     if (count > this.capacity) return Infinity;
     const missing = count - this.tokensAt(state, now);
     const refillMs = missing <= EPSILON ? 0 : missing / this.tokensPerMs;
-    const backlogMs = this.backlogMs(state, count, now);
+    const backlogMs = this.startDelayMs(state, state.reserved + count, now);
     return backlogMs > refillMs + TIME_RESOLUTION_MS ? backlogMs : refillMs;
   }
 }

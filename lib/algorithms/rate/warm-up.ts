@@ -89,10 +89,6 @@ export class WarmUp<Inner> extends Limiter<Warmth<Inner>> {
     return this.limiterFor(state.coldness).startDelayMs(state.inner, count, now);
   }
 
-  override backlogMs(state: Warmth<Inner>, count: number, now: number): number {
-    return this.limiterFor(state.coldness).backlogMs(state.inner, count, now);
-  }
-
   reserve(state: Warmth<Inner>, count: number, now: number): void {
     this.coldest.reserve(state.inner, count, now);
   }

@@ -40,6 +40,10 @@ export class Window extends Limiter<HitLog> {
     return { family: 'w', size: this.limit, lengthMs, slotMs, buckets };
   }
 
+  override take(log: HitLog, count: number, now: number): void {
+    this.span.add(log, count, now);
+  }
+
   override record(log: HitLog, count: number, now: number): void {
     this.span.add(log, count, now);
   }

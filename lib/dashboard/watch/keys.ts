@@ -66,7 +66,9 @@ export class Keys {
 
   private async forget(resource: Resource, key: string): Promise<void> {
     for (const policy of keyRatesOf(resource)) policy.forget(key);
-    const shared = resource.policies.filter((policy) => policy instanceof SharedRatePolicy).filter(({ kind }) => kind === 'paramFlow');
+    const shared = resource.policies
+      .filter((policy) => policy instanceof SharedRatePolicy)
+      .filter(({ kind }) => kind === 'paramFlow');
     const { fleet } = this.engine;
     if (shared.length === 0 || fleet === undefined || fleet.isDown) return;
     await fleet.session.forget(

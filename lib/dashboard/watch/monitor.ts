@@ -25,6 +25,7 @@ export class Monitor {
 
   start(): void {
     this.engine.refusalListener = this.refusals;
+    this.engine.timesEveryCall = true;
     this.engine.processMetrics.acquire();
     this.sampleLater();
   }

@@ -74,7 +74,10 @@ function stop(running: Subscription, { resource: { runtime, name } }: Attempt): 
   try {
     running.unsubscribe();
   } catch (error) {
-    runtime.warnOnce(`teardown ${name}`, `The teardown of a stream of ${quote(name)} threw: ${quote(messageOf(error))}`);
+    runtime.warnOnce(
+      `teardown ${name}`,
+      `The teardown of a stream of ${quote(name)} threw: ${quote(messageOf(error))}`,
+    );
   }
 }
 

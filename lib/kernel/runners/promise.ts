@@ -1,7 +1,10 @@
+import { AsyncResource } from 'node:async_hooks';
 import type { Attempt } from '../attempt.js';
 import { type Call, createCall, type Step } from '../call.js';
 import type { Runner } from '../operation.js';
 import { rejectSoon } from '../util/promises.js';
+
+const UNTRACKED = { requireManualDestroy: true };
 
 export const runPromise: Runner = (resource, operation, self, args, options) => {
   try {
@@ -37,16 +40,22 @@ export function followPromise(call: Call, attempt: Attempt, result: unknown): Pr
   );
 }
 
-/** The next step is chained, and not called by the interruption, so that it runs in the caller's async context. */
 function raceInterruption(call: Call, attempt: Attempt, body: Promise<unknown>): Promise<unknown> {
-  return new Promise((resolve, reject) => {
-    attempt.onInterrupt = reject;
-    if (attempt.isInterrupted) reject();
+  // An interruption comes from a timer or a signal, but a retry or a fallback belongs in the caller's async context.
+  const caller = new AsyncResource('Sentinel', UNTRACKED);
+  return new Promise((resolve) => {
+    const goOn = (): void => resolve(promiseOf(call));
+    const onInterrupt = (): void => caller.runInAsyncScope(queueMicrotask, undefined, goOn);
+    if (attempt.isInterrupted) onInterrupt();
+    attempt.onInterrupt = onInterrupt;
     body.then(
-      (value) => (attempt.returned(value) ? resolve(value) : reject()),
-      (error) => reject(attempt.threw(error)),
+      (value) => {
+        if (attempt.isInterrupted) attempt.end();
+        else resolve(attempt.returned(value) ? value : promiseOf(call));
+      },
+      (error) => (attempt.isInterrupted ? attempt.end() : resolve(recover(call, attempt, error))),
     );
-  }).catch(() => promiseOf(call));
+  });
 }
 
 function recover(call: Call, attempt: Attempt, error: unknown): Promise<unknown> {

@@ -14,6 +14,7 @@ const STREAM_RUNNERS = { observable: runObservable, generator: runGenerator };
 /** For a method whose kind shows only in its results. `learn` is told the kind of each. */
 export function unknownRunner(learn: (kind: MethodKind) => void): Runner {
   let isSeenAsSync = false;
+  let refundable: Operation | undefined;
   const finish = (call: Call, attempt: Attempt, result: unknown): unknown => {
     const kind = isThenable(result) ? 'promise' : (streamKindOf(result) ?? 'sync');
     // After a plain first result, say from a cache, a later one may be of any kind.
@@ -27,7 +28,7 @@ export function unknownRunner(learn: (kind: MethodKind) => void): Runner {
     return STREAM_RUNNERS[kind](resource, startingWith(result, attempt, operation), self, args, options);
   };
   return (resource, operation, self, args, options) => {
-    const call = createCall(resource, operation, self, args, options);
+    const call = createCall(resource, (refundable ??= { ...operation, hidesEntry: false }), self, args, options);
     if (isSeenAsSync) reportAsyncRule(call);
     return runNow(call, finish);
   };

@@ -11,7 +11,15 @@ export type SentinelEvent =
   | { type: 'blocked'; resource: string; error: BlockException; dryRun: boolean }
   | { type: 'fallback'; resource: string; error: unknown }
   /** `error` is the failure that opened the breaker, if one did. */
-  | { type: 'breaker'; resource: string; from: BreakerState; to: BreakerState; rule: object; dryRun: boolean; error?: unknown }
+  | {
+      type: 'breaker';
+      resource: string;
+      from: BreakerState;
+      to: BreakerState;
+      rule: object;
+      dryRun: boolean;
+      error?: unknown;
+    }
   | { type: 'rules'; owner: string; kinds: string[] }
   /** The cluster store. `reason` says why it is down. */
   | { type: 'store'; state: 'up' | 'down'; reason?: string }

@@ -29,6 +29,8 @@ export class Resource {
   isStale = false;
   /** How many rules and declarations keep it from being evicted. */
   retainers = 0;
+  /** When an attempt last started or was timed. */
+  latestAt = NaN;
   /** The plan with the policies for all inbound calls in it. Made at the first inbound call. */
   private inboundPlan: Plan | undefined = undefined;
   private callers: CallerScopes | undefined = undefined;
@@ -86,16 +88,24 @@ export class Resource {
     const isPlain = attempt.context === NO_CONTEXT && this.callers === undefined;
     const scopes = isPlain ? undefined : (this.callers ??= new CallerScopes(this)).enter(attempt, now);
     const { listeners } = this;
+    this.latestAt = now;
     this.stats.started(now);
     this.scope.enter(attempt.count, now);
     for (let index = 0; index < listeners.length; index++) listeners[index].onStart?.(attempt, now);
     return scopes;
   }
 
+  /** Whether a success may end without a reading of the clock, which is a fifth of what a call costs. */
+  skipsTiming({ context }: Attempt): boolean {
+    const isNeeded = this.runtime.timesEveryCall || context.inbound || this.plan.responseListeners.length > 0;
+    return !isNeeded && this.listeners.length === 0 && this.stats.skipsTiming();
+  }
+
   // These two use the plan of now, and not that of the arrival: a breaker that has just been loaded counts this exit.
   responded(attempt: Attempt, now: number): void {
     const { responseListeners } = this.planFor(attempt.context);
-    this.stats.responded(attempt.latencyMs, now);
+    this.latestAt = now;
+    this.stats.responded(attempt.latencyMs, attempt.outcome, now);
     if (attempt.context.inbound) this.runtime.inboundLatency.add(attempt.latencyMs, now);
     for (let index = 0; index < responseListeners.length; index++) responseListeners[index].onResponse(attempt, now);
   }

@@ -48,6 +48,8 @@ export class Runtime {
   refusalListener: RefusalListener | undefined = undefined;
   mode: Mode = 'enforce';
   isClosed = false;
+  /** Set by whoever exports or charts latencies. */
+  timesEveryCall = false;
   /** How many attempts have started. */
   sequence = 0;
   /** Whether the app marks calls of its own as inbound. Inside a request, those must not count a second time. */

@@ -6,12 +6,12 @@ const MAX_UNITS = 2 ** 30;
 /** Counts of latencies, in buckets that are an eighth of a doubling wide. As long as the slowest call needs. */
 export type Histogram = number[];
 
-export function addLatency(histogram: Histogram, latencyMs: number): void {
+export function addLatency(histogram: Histogram, latencyMs: number, calls = 1): void {
   const units = Math.min(latencyMs * UNITS_PER_MS, MAX_UNITS) | 0;
   const shift = 31 - STEP_BITS - Math.clz32(units | STEPS);
   const bucket = (shift << STEP_BITS) + (units >> shift);
   if (histogram.length <= bucket) lengthen(histogram, bucket);
-  histogram[bucket]++;
+  histogram[bucket] += calls;
 }
 
 function lengthen(histogram: Histogram, lastBucket: number): void {

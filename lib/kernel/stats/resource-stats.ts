@@ -5,6 +5,10 @@ import { addInto, addLatency, type Histogram, merged } from './histogram.js';
 import { Totals } from './totals.js';
 
 const LATENCY_PERIOD_SEC = 10;
+/** Beyond this many calls in a second, a sample is enough to know their latency. */
+const TIMED_IN_FULL = 1000;
+/** A prime, so that it falls out of step with callers that take turns. */
+const SAMPLE_STRIDE = 17;
 const EMPTY: Histogram = [];
 
 /** Calls by what became of them. Each attempt counts once, whatever it cost. */
@@ -50,6 +54,8 @@ export class ResourceStats implements Counts {
   fallbacks = 0;
   latencySumMs = 0;
   byRule: Map<BaseRule, RuleRefusals> | undefined = undefined;
+  /** The calls that have gone untimed since the latest sample, which stands for them too. */
+  private untimed = 0;
   /** What was counted before a reset, or by rules that are gone. */
   private past: Totals | undefined = undefined;
   private secondEndsAt = -Infinity;
@@ -83,10 +89,19 @@ export class ResourceStats implements Counts {
     }
   }
 
-  responded(latencyMs: number, now: number): void {
+  /** Whether this success can go untimed. */
+  skipsTiming(): boolean {
+    if (this.untimed === SAMPLE_STRIDE - 1 || this.passed - this.atSecondStart.passed <= TIMED_IN_FULL) return false;
+    this.untimed++;
+    return true;
+  }
+
+  responded(latencyMs: number, outcome: Outcome, now: number): void {
     if (now >= this.secondEndsAt) this.roll(now);
-    this.latencySumMs += latencyMs;
-    addLatency(this.currentLatency, latencyMs);
+    const calls = outcome === 'success' ? 1 + this.untimed : 1;
+    this.untimed -= calls - 1;
+    this.latencySumMs += latencyMs * calls;
+    addLatency(this.currentLatency, latencyMs, calls);
   }
 
   ended(outcome: Outcome, now: number): void {

@@ -10,7 +10,10 @@ export type OptionSpec<Options> = Readonly<Record<keyof Options, Expectation>>;
 export const ANYTHING: Expectation = [() => true, ''];
 export const FUNCTION: Expectation = [(value) => typeof value === 'function', 'a function'];
 export const BOOLEAN: Expectation = [(value) => typeof value === 'boolean', 'a boolean'];
-export const TEXT: Expectation = [(value) => typeof value === 'string' && value.trim() !== '', 'text that is not blank'];
+export const TEXT: Expectation = [
+  (value) => typeof value === 'string' && value.trim() !== '',
+  'text that is not blank',
+];
 
 export function oneOf(...choices: readonly unknown[]): Expectation {
   return [(value) => choices.includes(value), `one of ${choices.join(', ')}`];
@@ -25,20 +28,28 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** Throws a `TypeError` for the first option that is unknown or has a bad value. `where` begins its message. */
+/** Throws a `TypeError` that names each option that is unknown or has a bad value. `where` begins its message. */
 export function checkOptions<Options>(where: string, options: unknown, spec: OptionSpec<Options>): void {
   if (!isRecord(options)) throw new TypeError(`${where} takes an object of options, but got ${quote(options)}.`);
+  let problems = '';
   for (const name in options) {
     const expectation: Expectation | undefined = spec[name as keyof Options];
-    if (Array.isArray(expectation)) checkOption(where, name, options[name], expectation as Expectation);
+    if (Array.isArray(expectation)) problems += problemOf(name, options[name], expectation as Expectation);
     else {
       const hint = didYouMean(name, Object.keys(spec)) || ` The options are ${Object.keys(spec).join(', ')}.`;
-      throw new TypeError(`${where} has no option ${quote(name)}.${hint}`);
+      problems += ` ${quote(name)} is not an option.${hint}`;
     }
   }
+  if (problems !== '') throw new TypeError(`${where}:${problems}`);
 }
 
 export function checkOption(where: string, name: string, value: unknown, expectation: Expectation): void {
-  if (value === undefined || expectation[0](value)) return;
-  throw new TypeError(`${where}: ${name} is ${quote(value)}, but must be ${expectation[1]}.`);
+  const problem = problemOf(name, value, expectation);
+  if (problem !== '') throw new TypeError(`${where}:${problem}`);
+}
+
+function problemOf(name: string, value: unknown, expectation: Expectation): string {
+  return value === undefined || expectation[0](value)
+    ? ''
+    : ` ${name} is ${quote(value)}, but must be ${expectation[1]}.`;
 }

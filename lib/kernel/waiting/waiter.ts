@@ -1,8 +1,8 @@
-import { collectGrants, commitGrants } from '../admission.js';
 import type { Attempt } from '../attempt.js';
 import type { Step } from '../call.js';
 import type { Outcome } from '../errors/outcome.js';
 import { refuse } from '../errors/refusal.js';
+import { collectGrants, commitGrants } from '../grants.js';
 import { type Check, Denial, type Grant } from '../policy.js';
 import { Wait } from './wait.js';
 

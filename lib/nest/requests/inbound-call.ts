@@ -59,6 +59,7 @@ export class InboundCall implements ClientListener {
   private endIfOver(): void {
     const { attempt } = this;
     if (!this.isAnswered || this.handlers > 0 || attempt.hasResponded) return;
+    attempt.respond();
     attempt.end();
     attempt.resource.runtime.inboundLatency.add(attempt.latencyMs, attempt.startedAt + attempt.latencyMs);
   }

@@ -11,7 +11,9 @@ export function readMethods(sites: MethodSite[], engine: Engine, options: HttpOp
   const originless = new Set(options.origin ? [] : sites.map((site) => site.resourceName));
   return (rulesByKind) => {
     for (const [{ name: kind }, rules] of rulesByKind) {
-      for (const { resource } of rules.filter((rule) => originless.has(rule.resource!) && needsOf({ kind, rule }).origin)) {
+      for (const { resource } of rules.filter(
+        (rule) => originless.has(rule.resource!) && needsOf({ kind, rule }).origin,
+      )) {
         engine.warnOnce(
           `no origin ${resource}`,
           `The ${kind} rule for ${quote(resource)} needs the caller's origin, which a decorated method gets only ` +

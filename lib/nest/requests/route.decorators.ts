@@ -25,7 +25,8 @@ function mark(metadata: RouteMetadata): CustomDecorator {
       const where = key === undefined ? (target as { name: string }).name : `${target.constructor.name}.${String(key)}`;
       throw new TypeError(`${where} has more than one of @SentinelRoute and @SkipSentinel. Keep one.`);
     }
-    if (metadata !== SKIP) warnIfModuleIsMissing(key === undefined ? (target as { prototype: object }).prototype : target);
+    if (metadata !== SKIP)
+      warnIfModuleIsMissing(key === undefined ? (target as { prototype: object }).prototype : target);
     decorate(target, key!, descriptor!);
   };
   return Object.assign(once, { KEY: ROUTE_METADATA });

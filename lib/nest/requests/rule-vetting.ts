@@ -42,7 +42,11 @@ export class RuleVetting {
     for (const [{ name: kind }, rules] of rulesByKind) {
       rules.forEach((rule, index) => {
         const needs = needsOf({ kind, rule });
-        for (const reason of [...this.keyFaults(needs), ...this.routeFaults(rule, needs), ...this.indexFaults(rule, needs)]) {
+        for (const reason of [
+          ...this.keyFaults(needs),
+          ...this.routeFaults(rule, needs),
+          ...this.indexFaults(rule, needs),
+        ]) {
           problems.push({ path: [kind, index], message: `The ${kind} rule for ${quote(rule.resource)} ${reason}` });
         }
       });

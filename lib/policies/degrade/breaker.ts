@@ -40,7 +40,8 @@ export class Breaker extends Policy<ValidDegradeRule> implements Check, Listener
     this.rule = rule;
     this.judge = new Judge(rule);
     if (this.judge.isSentinels && this.forced !== 'open') this.close('its rule was changed');
-    else if (this.state.name === 'closed' && !this.judge.countsLike(earlier)) this.state.window = this.judge.createWindow();
+    else if (this.state.name === 'closed' && !this.judge.countsLike(earlier))
+      this.state.window = this.judge.createWindow();
     return this;
   }
 
@@ -63,7 +64,8 @@ export class Breaker extends Policy<ValidDegradeRule> implements Check, Listener
   onOutcome(attempt: Attempt, now: number): void {
     const { state, judge } = this;
     if (state.name !== 'closed' || attempt.sequence <= state.staleThrough || this.forced !== undefined) return;
-    const isBad = this.filter?.accepts(attempt) === false ? undefined : judge.isBad(attempt);
+    if (this.filter !== undefined && !this.filter.accepts(attempt)) return;
+    const isBad = judge.isBad(attempt);
     const tally = isBad === undefined ? undefined : state.window.add(isBad, now);
     if (tally !== undefined) this.openIfOver(tally, attempt, now);
   }

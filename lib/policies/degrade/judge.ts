@@ -48,6 +48,8 @@ export class Judge {
     const { grade, count, slowRatioThreshold, minRequestAmount } = this.rule;
     if (bad === 0 || total < minRequestAmount) return undefined;
     if (grade === 'error-count') return bad > count ? bad : undefined;
-    return bad / total > (grade === 'slow-ratio' ? slowRatioThreshold : count) || bad === total ? bad / total : undefined;
+    return bad / total > (grade === 'slow-ratio' ? slowRatioThreshold : count) || bad === total
+      ? bad / total
+      : undefined;
   }
 }

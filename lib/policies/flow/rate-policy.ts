@@ -3,11 +3,10 @@ import { createLimiter } from '../../algorithms/rate/create-limiter.js';
 import type { Keys } from '../../cluster/local-rate.js';
 import type { Attempt } from '../../kernel/attempt.js';
 import type { Plan } from '../../kernel/plan.js';
-import type { Listener, Policy, Verdict } from '../../kernel/policy.js';
+import type { Listener, Policy } from '../../kernel/policy.js';
 import type { Resource } from '../../kernel/runtime/resource.js';
 import { limitedTo } from '../common/call-filter.js';
 import { Allowances } from '../rate/allowances.js';
-import { RateCharge } from '../rate/rate-charge.js';
 import { RatePolicy } from '../rate/rate-policy.js';
 import { countsWholeEntrance, type ValidFlowRule } from './schema.js';
 import { filterOf, flowStatus, scopeOf } from './scope.js';
@@ -38,8 +37,6 @@ export class FlowRatePolicy extends RatePolicy<ValidFlowRule> implements Listene
   private readonly filter = filterOf(this.rule);
   private readonly isPerOrigin = this.allowances.options.maxKeys !== undefined;
   private readonly isRelated = this.rule.strategy === 'relate' && this.rule.refResource !== this.resource.name;
-  /** A window over another resource's calls takes nothing from those that it applies to. */
-  private readonly onlyReads = this.isRelated && this.allowances.limiter.maxWaitMs === 0;
   /** The resource whose calls it counts, if those are not just the calls that it applies to. */
   private readonly counted: Resource | undefined = undefined;
 
@@ -49,20 +46,16 @@ export class FlowRatePolicy extends RatePolicy<ValidFlowRule> implements Listene
     else if (rule.strategy === 'relate' || countsWholeEntrance(rule)) this.counted = resource;
     this.counted?.addListener(this);
     this.recordsStarts = this.counted === undefined;
+    this.onlyReads = this.isRelated && this.allowances.limiter.maxWaitMs === 0;
     if (!this.isPerOrigin) this.obtainState('', rule.limitApp, resource.clock.now());
   }
 
   override join(plan: Plan): void {
     this.filter?.update(this);
     // While an origin has a rule of its own, this one misses its calls. The origin's scope does not.
-    if (this.isPerOrigin && isSeeded(this.rule)) this.filter!.named!.forEach((name) => name && this.forget(shortKey(name)));
+    if (this.isPerOrigin && isSeeded(this.rule))
+      this.filter!.named!.forEach((name) => name && this.forget(shortKey(name)));
     super.join(plan);
-    if (this.onlyReads) plan.startLimits.pop();
-  }
-
-  override check(attempt: Attempt, now: number): Verdict {
-    const verdict = super.check(attempt, now);
-    return this.onlyReads && verdict instanceof RateCharge ? undefined : verdict;
   }
 
   keysOf(attempt: Attempt): Keys {

@@ -24,7 +24,13 @@ export const paramFlowKind: RuleKind<'paramFlow', ParamFlowRule, ValidParamFlowR
   order: 30,
   schema: paramFlowSchema,
   hints: { intervalSec: IN_SECONDS, statIntervalMs: IN_SECONDS, ttl: IN_SECONDS, limit: 'Use count.' },
-  identity: (rule) => [rule.grade === 'qps' && rule.durationInSec, rule.paramIdx, rule.paramPath, rule.when, limitedTo(rule)],
+  identity: (rule) => [
+    rule.grade === 'qps' && rule.durationInSec,
+    rule.paramIdx,
+    rule.paramPath,
+    rule.when,
+    limitedTo(rule),
+  ],
   lineage: (rule) => [rule.grade, rule.paramIdx, rule.paramPath, limitedTo(rule)],
   condition: (rule) => rule.when,
   needs: (rule) => ({

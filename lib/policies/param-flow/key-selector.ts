@@ -24,7 +24,9 @@ export class KeySelector {
     private readonly resource: Resource,
   ) {
     const reader = (this.reader = new KeyReader(rule));
-    const items = rule.paramFlowItemList.map((item) => [tableKeyOf(reader.spell(keyOfItem(item)!)), item.count] as const);
+    const items = rule.paramFlowItemList.map(
+      (item) => [tableKeyOf(reader.spell(keyOfItem(item)!)), item.count] as const,
+    );
     this.limits = items.length === 0 ? undefined : new Map(items);
     this.filter = CallFilter.of(rule);
   }
@@ -67,7 +69,10 @@ export class KeySelector {
     const isObject = value !== undefined && value !== null;
     if (!this.hasWarned && (onMissing === 'share' || isObject)) {
       const place = paramPath === undefined ? `argument ${paramIdx}` : quote(paramPath);
-      this.warn(`${isObject ? 'an object' : 'nothing'} at ${place}`, onMissing === 'share' ? 'share one limit' : 'pass');
+      this.warn(
+        `${isObject ? 'an object' : 'nothing'} at ${place}`,
+        onMissing === 'share' ? 'share one limit' : 'pass',
+      );
     }
     return onMissing === 'share' ? key : undefined;
   }

@@ -18,7 +18,13 @@ function allowancesOf(rule: ValidParamFlowRule, { limits }: KeySelector, resourc
   const limiterFor = (count: number): Limiter => {
     // Sentinel rounds a key's limit down. The token bucket is ours, and takes fractional rates.
     const limit = controlBehavior === 'token-bucket' ? count : Math.floor(count);
-    return createLimiter({ ...rule, count: limit, intervalMs: durationInSec * 1000, isWaitExclusive: true, isPerKey: true });
+    return createLimiter({
+      ...rule,
+      count: limit,
+      intervalMs: durationInSec * 1000,
+      isWaitExclusive: true,
+      isPerKey: true,
+    });
   };
   const exceptions = limits && new Map(Array.from(limits, ([key, count]) => [key, limiterFor(count)]));
   const onLoss = (): void => resource.warnOfLostKeys('keys', maxKeys);

@@ -17,29 +17,25 @@ interface Payment extends Spending {
 export class RateCharge implements Grant, Charge {
   nextGrant: Grant | undefined = undefined;
   nextCharge: Charge | undefined = undefined;
-  /** A new key enters the table only when it pays, so that refused calls evict nobody. */
-  isNewKey = false;
   private spent: Payment | undefined = undefined;
   private surcharges: Payment[] | undefined = undefined;
-  private heldUpIn: RatePolicy | undefined = undefined;
   private place: PlaceInLine | undefined = undefined;
 
   constructor(
     public policy: RatePolicy,
     readonly key: string,
+    public limiter: Limiter,
     readonly state: unknown,
     /** How often the call's cost is charged, as a list may hold one key several times. */
     private readonly times: number,
     private readonly attempt: Attempt,
     readonly waitMs: number,
+    /** A new key enters the table only when it pays, so that refused calls evict nobody. */
+    private readonly isNewKey = false,
   ) {}
 
   get check(): Check {
     return this.policy.answersAs;
-  }
-
-  private get limiter(): Limiter {
-    return this.policy.allowances.limiterOf(this.key);
   }
 
   private get count(): number {
@@ -47,19 +43,24 @@ export class RateCharge implements Grant, Charge {
   }
 
   commit(attempt: Attempt, now: number): void {
-    const { limiter, state, count } = this;
+    if (this.isNewKey) this.policy.allowances.put(this.key, this.state, now);
+    const isFinal = attempt.waitsFor === undefined && attempt.call.operation.hidesEntry && this.policy.recordsStarts;
+    if (isFinal) this.limiter.take(this.state, attempt.count * this.times, now);
+    else if (!this.policy.onlyReads) this.commitAndFollow(now);
+  }
+
+  private commitAndFollow(now: number): void {
+    const { attempt, limiter, state, count } = this;
     limiter.spend(state, count, now);
-    if (attempt.isWaiting) this.reserve(now);
+    if (attempt.isWaiting) limiter.reserve(state, count, now);
     else this.record(count, now);
-    if (this.isNewKey) this.policy.allowances.put(this.key, state, now);
-    if (!attempt.isWaiting && attempt.call.operation.hidesEntry) return;
     this.spent = { count, at: now + this.waitMs, recordedAt: now, left: count };
     attempt.addCharge(this);
   }
 
   /** In the place of `commit`, for a waiting call that has paid elsewhere. Only its start counts. */
   hold(now: number): void {
-    this.reserve(now);
+    this.limiter.reserve(this.state, this.count, now);
     this.spent = { count: 0, at: now, recordedAt: now, left: this.count };
     this.attempt.addCharge(this);
   }
@@ -81,7 +82,7 @@ export class RateCharge implements Grant, Charge {
   }
 
   start(now: number): void {
-    this.unreserve(now);
+    this.limiter.reserve(this.state, -this.count, now);
     this.record(this.count, now);
     this.spent = { ...this.spent!, recordedAt: now };
   }
@@ -96,7 +97,7 @@ export class RateCharge implements Grant, Charge {
 
   cancel(now: number): void {
     this.place?.line!.leave(this.place);
-    this.unreserve(now);
+    this.limiter.reserve(this.state, -this.count, now);
     this.limiter.unspend(this.state, this.spent!.count, this.spent!, now);
   }
 
@@ -104,7 +105,7 @@ export class RateCharge implements Grant, Charge {
     const count = change * this.times;
     if (count <= 0) return this.refund(-count, now);
     this.limiter.spend(this.state, count, now);
-    this.record(count, now);
+    if (this.policy.recordsStarts) this.limiter.record(this.state, count, now);
     (this.surcharges ??= []).push({ count, at: now, recordedAt: now, left: count });
   }
 
@@ -118,16 +119,6 @@ export class RateCharge implements Grant, Charge {
       this.limiter.unspend(this.state, Math.min(part, payment.count), payment, now);
       if (this.policy.recordsStarts) this.limiter.unrecord(this.state, part, payment.recordedAt, now);
     }
-  }
-
-  private reserve(now: number): void {
-    this.limiter.reserve(this.state, this.count, now);
-    if (this.attempt.waitsFor !== this.check) (this.heldUpIn = this.policy).heldUp++;
-  }
-
-  private unreserve(now: number): void {
-    this.limiter.reserve(this.state, -this.count, now);
-    if (this.heldUpIn !== undefined) this.heldUpIn.heldUp--;
   }
 
   private record(count: number, now: number): void {

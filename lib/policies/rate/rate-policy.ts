@@ -1,4 +1,4 @@
-import { type Limiter, REFUSED } from '../../algorithms/rate/limiter.js';
+import { type Limiter, PASS, REFUSED } from '../../algorithms/rate/limiter.js';
 import type { QuotaLimit } from '../../algorithms/rate/quota.js';
 import { entriesOf, type Keys, type LocalRate } from '../../cluster/local-rate.js';
 import { localOf } from '../../cluster/shared-rate-policy.js';
@@ -18,8 +18,8 @@ export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Polic
   answersAs: Check = this;
   /** False if the starts that count are not those of the calls that it applies to. */
   recordsStarts = true;
-  /** How many of its calls are waiting for some other rule. */
-  heldUp = 0;
+  /** True for a window over another resource's calls, which takes nothing from those that it applies to. */
+  onlyReads = false;
   lockOuts: LockOuts | undefined = undefined;
 
   constructor(
@@ -37,7 +37,7 @@ export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Polic
 
   join(plan: Plan): void {
     plan.checks.push(this);
-    plan.startLimits.push(this);
+    if (!this.onlyReads) plan.startLimits.push(this);
     if (this.allowances.limiter.maxWaitMs > 0) plan.needsAsync = this;
   }
 
@@ -48,16 +48,9 @@ export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Polic
   }
 
   retryAfterMs(attempt: Attempt, now: number): number {
-    let longestMs = 0;
-    for (const [key, times] of entriesOf(this.keysOf(attempt))) {
-      const state = this.allowances.find(key) ?? this.createState(key, attempt.context.origin, now);
-      const [limiter, count] = [this.limiterOf(key), attempt.count * times];
-      const waitMs = limiter.retryAfterMs(state, count, now, attempt.call.mayWait);
-      // Nobody knows when those calls will start, and make room.
-      if (this.heldUp > 0 && limiter.backlogMs(state, count, now + waitMs) > limiter.maxWaitMs) return Infinity;
-      longestMs = Math.max(longestMs, waitMs, this.lockOuts?.leftMs(key, now) ?? 0);
-    }
-    return longestMs;
+    const keys = this.keysOf(attempt);
+    if (typeof keys === 'string') return this.retryKeyAfterMs(keys, 1, attempt, now);
+    return Math.max(0, ...Array.from(keys ?? [], ([key, times]) => this.retryKeyAfterMs(key, times, attempt, now)));
   }
 
   letsStart(waiter: Waiter, now: number): boolean {
@@ -68,8 +61,9 @@ export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Polic
     const earlier = new Map(chargesOf(attempt).map((charge) => [charge.state, charge]));
     for (const [key, times] of entriesOf(keys)) {
       const state = this.obtainState(key, attempt.context.origin, now);
-      if (earlier.has(state)) earlier.get(state)!.policy = this;
-      else new RateCharge(this, key, state, times, attempt, 0).hold(now);
+      const limiter = this.limiterOf(key);
+      if (earlier.has(state)) Object.assign(earlier.get(state)!, { policy: this, limiter });
+      else new RateCharge(this, key, limiter, state, times, attempt, 0).hold(now);
     }
   }
 
@@ -129,16 +123,20 @@ export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Polic
   }
 
   private checkKey(key: string, times: number, attempt: Attempt, now: number): Denial | RateCharge {
+    const limiter = this.allowances.limiterOf(key);
     const found = this.allowances.find(key);
     const state = found ?? this.createState(key, attempt.context.origin, now);
+    const waitMs = limiter.check(state, attempt.count * times, now);
+    const denial =
+      waitMs === PASS && this.lockOuts === undefined ? undefined : this.judge(key, state, waitMs, attempt, now);
+    return denial ?? new RateCharge(this, key, limiter, state, times, attempt, waitMs, found === undefined);
+  }
+
+  private judge(key: string, state: unknown, waitMs: number, { call }: Attempt, now: number): Denial | undefined {
     // Calls during a lock-out do not lengthen it.
-    if (this.lockOuts !== undefined && this.lockOuts.leftMs(key, now) > 0) return this.denialOf(key, state, now);
-    const waitMs = this.allowances.limiterOf(key).check(state, attempt.count * times, now);
-    if (waitMs === REFUSED) return this.denialOf(key, state, now, this.effectOfRefusal(key, found));
-    if (waitMs > 0 && !attempt.call.mayWait) return this.denialOf(key, state, now);
-    const charge = new RateCharge(this, key, state, times, attempt, waitMs);
-    charge.isNewKey = found === undefined;
-    return charge;
+    const isLockedOut = this.lockOuts !== undefined && this.lockOuts.leftMs(key, now) > 0;
+    if (isLockedOut || (waitMs > 0 && !call.mayWait)) return this.denialOf(key, state, now);
+    return waitMs === REFUSED ? this.denialOf(key, state, now, this.effectOfRefusal(key)) : undefined;
   }
 
   private checkList(keys: Map<string, number>, attempt: Attempt, now: number): Verdict {
@@ -152,12 +150,18 @@ export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Polic
     return first;
   }
 
-  private effectOfRefusal(key: string, state: unknown): Denial['effect'] {
+  private retryKeyAfterMs(key: string, times: number, { context, count, call }: Attempt, now: number): number {
+    const state = this.allowances.find(key) ?? this.createState(key, context.origin, now);
+    const waitMs = this.limiterOf(key).retryAfterMs(state, count * times, now, call.mayWait);
+    return Math.max(waitMs, this.lockOuts?.leftMs(key, now) ?? 0);
+  }
+
+  private effectOfRefusal(key: string): Denial['effect'] {
     const { lockOuts, allowances } = this;
     if (lockOuts !== undefined) return (now) => this.lockOut(key, now + lockOuts.durationMs, now);
     // A key that keeps coming back goes last among those that have used as much.
-    const isCrowded = state !== undefined && allowances.table && allowances.table.size * 2 > allowances.table.maxKeys;
-    return isCrowded ? (now) => allowances.put(key, state, now) : undefined;
+    const state = allowances.table && allowances.table.size * 2 > allowances.table.maxKeys && allowances.find(key);
+    return state ? (now) => allowances.put(key, state, now) : undefined;
   }
 }
 

@@ -61,7 +61,7 @@ export class RetryPolicy extends Policy<ValidRetryRule> implements Listener, Ret
     if (now - this.warnedAt < WARNING_INTERVAL_MS) return false;
     this.warnedAt = now;
     runtime.logger.warn(
-      `${quote(name)} has used up its retry budget, so failed calls are not repeated (${stats.retriesDenied} so far). ` +
+      `${quote(name)} has used up its retry budget, so failures are not repeated (${stats.retriesDenied} so far). ` +
         `To allow more, raise the rule's budget from ${budget}, or set it to false.`,
     );
     return false;

@@ -12,6 +12,9 @@ export const routeKind: RuleKind<'route', RouteRule, ValidRouteRule> = {
     sticky: 'Name the sticky key with paramIdx or paramPath.',
   },
   identity: () => [],
-  needs: (rule) => ({ keys: [rule, ...keysOfConditions(...rule.routes.map(({ when }) => when))], repeatableBody: true }),
+  needs: (rule) => ({
+    keys: [rule, ...keysOfConditions(...rule.routes.map(({ when }) => when))],
+    repeatableBody: true,
+  }),
   createPolicy: (rule, resource) => new Router(rule, resource),
 };

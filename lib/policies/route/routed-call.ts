@@ -73,7 +73,8 @@ export class RoutedCall extends Call {
     const last = route.targetCall!.decisiveAttempt;
     if (last.outcome === 'refused') {
       const { retryAfterMs = Infinity } = last.error as BlockException;
-      if (!this.refusal || retryAfterMs < (this.refusal.retryAfterMs ?? Infinity)) this.refusal = last.error as BlockException;
+      if (!this.refusal || retryAfterMs < (this.refusal.retryAfterMs ?? Infinity))
+        this.refusal = last.error as BlockException;
       return this.moveOn(route);
     }
     if (!isFailed(last.outcome)) return this.leaveRoute(last.outcome, last.error);

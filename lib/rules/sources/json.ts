@@ -1,6 +1,6 @@
 import { findNodeAtLocation, parseTree, printParseErrorCode, visit, type Node } from 'jsonc-parser';
 import { quote } from '../../kernel/util/text.js';
-import { MAX_DEPTH, TOO_DEEP } from './limits.js';
+import { MAX_DEPTH, tokenCounter, TOO_DEEP } from './limits.js';
 import { checkUnique, numberOrDigits, type Parsed, SyntaxProblem } from './syntax.js';
 
 const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
@@ -17,7 +17,9 @@ export function parse(text: string): Parsed {
   const stack: Open[] = [{ values: [], keys: [] }];
   const top = (): Open => stack[stack.length - 1];
   const add = (value: unknown): void => void top().values.push(value);
+  const countToken = tokenCounter();
   const begin = (offset: number): void => {
+    countToken(offset);
     if (stack.length > MAX_DEPTH) throw new SyntaxProblem(TOO_DEEP, offset);
     stack.push({ values: [], keys: [] });
   };
@@ -36,6 +38,7 @@ export function parse(text: string): Parsed {
         top().keys.push(key);
       },
       onLiteralValue(value, offset, length) {
+        countToken(offset);
         add(typeof value === 'number' ? numberOrDigits(value, text.slice(offset, offset + length)) : value);
       },
       onError(code, offset, length) {

@@ -53,7 +53,9 @@ export class SourcePoller {
     const watching = (async () => this.source.watch?.(() => void this.poll(), this.closed))();
     watching.catch((error) => {
       if (this.closed.aborted) return;
-      this.registry.runtime.logger.warn(`Cannot watch ${quote(this.owner.name)}, so it is only polled: ${messageOf(error)}`);
+      this.registry.runtime.logger.warn(
+        `Cannot watch ${quote(this.owner.name)}, so it is only polled: ${messageOf(error)}`,
+      );
     });
   }
 

@@ -2,7 +2,7 @@ import { Composer, isAlias, isNode, isScalar, isSeq, Lexer, Parser } from 'yaml'
 import type { Alias, CST, Document, ParsedNode, YAMLMap } from 'yaml';
 import { isRecord } from '../../kernel/util/options.js';
 import { oneLine, quote } from '../../kernel/util/text.js';
-import { MAX_BYTES, MAX_DEPTH, TOO_DEEP } from './limits.js';
+import { MAX_BYTES, MAX_DEPTH, tokenCounter, TOO_DEEP } from './limits.js';
 import { checkUnique, numberOrDigits, type Parsed, SyntaxProblem } from './syntax.js';
 
 export function parse(text: string): Parsed {
@@ -32,7 +32,9 @@ export function parse(text: string): Parsed {
 /** Stops at deep nesting as soon as it is met. */
 function* tokensOf(text: string): Generator<CST.Token> {
   const parser = new Parser();
+  const countToken = tokenCounter();
   for (const lexeme of new Lexer().lex(text)) {
+    countToken(parser.offset);
     for (const token of parser.next(lexeme)) {
       if (token.type === 'error') throw new SyntaxProblem(`Bad YAML: ${oneLine(token.message)}.`, token.offset);
       yield token;

@@ -19,6 +19,7 @@ export function instrumentSentinel(sentinel: Sentinel, options: SentinelOtelOpti
   checkOptions('nestjs-sentinel/otel', options, { meterProvider: ANYTHING });
   const engine = engineOf(sentinel);
   const stopObserving = observeMetrics(engine, (options.meterProvider ?? metrics).getMeter('nestjs-sentinel'));
+  engine.timesEveryCall = true;
   engine.processMetrics.acquire();
   engine.events.tracers++;
   const subscription = sentinel.events.subscribe(addToActiveSpan);

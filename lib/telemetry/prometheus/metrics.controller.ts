@@ -36,6 +36,7 @@ export function metricsController(path: string, decorators: readonly MethodDecor
     ) {}
 
     onModuleInit(): void {
+      engineOf(this.sentinel).timesEveryCall = true;
       engineOf(this.sentinel).processMetrics.acquire();
     }
 

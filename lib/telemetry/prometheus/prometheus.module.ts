@@ -55,7 +55,13 @@ export class SentinelPrometheusModule {
 
   /** Adds the route, by default `GET /metrics`. */
   static forRoot(options: SentinelPrometheusOptions = {}): DynamicModule {
-    checkOptions(WHERE, options, { path: TEXT, token: ANYTHING, guard: ANYTHING, imports: ANYTHING, decorators: ANYTHING });
+    checkOptions(WHERE, options, {
+      path: TEXT,
+      token: ANYTHING,
+      guard: ANYTHING,
+      imports: ANYTHING,
+      decorators: ANYTHING,
+    });
     const { path = 'metrics', token, guard, imports, decorators = [] } = options;
     const guards = [...(token === undefined ? [] : [tokenGuard(token)]), ...(guard === undefined ? [] : [guard])];
     const guarded = UseGuards(...(guards.length > 0 ? guards : [localClientsOnly]));
