@@ -1,7 +1,7 @@
 import type { Config } from 'jest';
 
 // Fastify require()s these ESM-only packages, which jest can do on Node 20 only once they are CommonJS.
-const requiredEsm = '(path-to-regexp|cookie)/dist/';
+const requiredEsm = '(path-to-regexp|cookie|content-disposition)/dist/';
 
 const config: Config = {
   roots: ['<rootDir>/lib', '<rootDir>/test'],

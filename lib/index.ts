@@ -1,10 +1,11 @@
 export * from './core/index.js';
 export type { Priority } from './algorithms/overload/pacer.js';
 export type { ResourceClassOptions, ResourceHandler, ResourceOptions } from './nest/methods/resource-options.js';
-export { SentinelResource, type ResourceDecorator } from './nest/methods/sentinel-resource.decorator.js';
-export { SentinelEntry, SentinelSignal } from './nest/methods/parameter.decorators.js';
+export { SentinelResource, type ResourceDecorator } from './nest/decorators/sentinel-resource.decorator.js';
+export { SentinelEntry, SentinelSignal } from './nest/decorators/parameter.decorators.js';
 export type { SentinelModuleAsyncOptions, SentinelModuleOptions } from './nest/module-options.js';
-export type { HttpOptions } from './nest/requests/http-options.js';
-export { SentinelRoute, SkipSentinel, type RouteOptions } from './nest/requests/route.decorators.js';
+export type { HttpOptions, KeyFunction, StagedKey } from './nest/requests/http-options.js';
+export { SentinelRoute, SkipSentinel } from './nest/decorators/route.decorators.js';
+export type { RouteOptions } from './nest/requests/route-options.js';
 export { SentinelInterceptor } from './nest/requests/sentinel.interceptor.js';
 export { SentinelModule } from './nest/sentinel.module.js';

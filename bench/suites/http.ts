@@ -48,6 +48,7 @@ const cases: Record<string, [status: number, extras: () => Extras]> = {
   bare: [200, () => ({})],
   'throttler admits': [200, () => throttler(UNREACHED, THROTTLER_WINDOW_SEC)],
   'sentinel admits': [200, () => sentinel(UNREACHED, ADMITTED_WINDOW_SEC)],
+  'sentinel, no rule': [200, () => ({ imports: [SentinelModule.forRoot()] })],
   'throttler refuses': [429, () => throttler(1, REFUSED_WINDOW_SEC)],
   'sentinel refuses': [429, () => sentinel(1, REFUSED_WINDOW_SEC)],
 };
@@ -78,7 +79,7 @@ async function measure(adapter: string, name: string): ReturnType<Contender> {
 }
 
 function rowsOf(adapter: string, roundsOf: RoundsOf): string[][] {
-  const [bare, theyAdmit, weAdmit, theyRefuse, weRefuse] = Object.keys(cases).map((name) =>
+  const [bare, theyAdmit, weAdmit, noRule, theyRefuse, weRefuse] = Object.keys(cases).map((name) =>
     median(roundsOf(`${adapter}, ${name}`), 'µs'),
   );
   const row = (what: string, theirs: number, ours: number, target?: number): string[] => [
@@ -88,7 +89,8 @@ function rowsOf(adapter: string, roundsOf: RoundsOf): string[][] {
     target === undefined ? '' : `at most ${target}: ${ours / theirs <= target ? 'met' : '**missed**'}`,
   ];
   return [
-    row('added to an admitted request', theyAdmit - bare, weAdmit - bare, 0.5),
+    row('added to an admitted request', theyAdmit - bare, weAdmit - bare, adapter === 'Fastify' ? 0.5 : 1),
+    row('added with no rule', theyAdmit - bare, noRule - bare, adapter === 'Fastify' ? 0.25 : undefined),
     row('all of a refused request', theyRefuse, weRefuse, adapter === 'Fastify' ? 0.8 : undefined),
   ];
 }

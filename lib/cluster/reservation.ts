@@ -4,6 +4,7 @@ import { refuse } from '../kernel/errors/refusal.js';
 import { collectGrants, commitGrants, slowestOf } from '../kernel/grants.js';
 import type { Charge, Gate } from '../kernel/permit.js';
 import type { Check, Denial, Grant } from '../kernel/policy.js';
+import type { Resource } from '../kernel/runtime/resource.js';
 import type { Waiter } from '../kernel/waiting/waiter.js';
 import { Adjustment } from './adjustment.js';
 import type { Fleet } from './fleet.js';
@@ -30,7 +31,8 @@ export class SharedGrant implements Grant {
   commit(attempt: Attempt): void {
     const { check, parts } = this;
     const newest = attempt.charges;
-    const isOpen = newest instanceof Reservation && newest.isOpen && !check.rule.dryRun;
+    const isOpen =
+      newest instanceof Reservation && newest.isOpen && newest.resource === check.resource.name && !check.rule.dryRun;
     this.reservation = isOpen ? newest.extend(parts) : new Reservation(attempt, check.fleet, parts);
     if (attempt.call.operation.facesClient && check.kind === 'paramFlow') this.reservation.action = 'quote';
   }
@@ -40,14 +42,14 @@ export class SharedGrant implements Grant {
   }
 }
 
-export function grantedReservationOf({ charges }: Attempt): Reservation | undefined {
+export function grantedReservationOf({ charges }: Attempt, { name }: Resource): Reservation | undefined {
   for (let charge = charges; charge !== undefined; charge = charge.nextCharge) {
-    if (charge instanceof Reservation && charge.dueAt < Infinity) return charge;
+    if (charge instanceof Reservation && charge.resource === name && charge.dueAt < Infinity) return charge;
   }
   return undefined;
 }
 
-/** One call's request to the store, for all of its shared rules together. In a dry run, nobody waits for it. */
+/** One call's request to the store, for all of a resource's shared rules. In a dry run, nobody waits for it. */
 export class Reservation implements AcquireRequest, Charge, Gate {
   nextCharge: Charge | undefined = undefined;
   readonly resource: string;
@@ -71,7 +73,7 @@ export class Reservation implements AcquireRequest, Charge, Gate {
     private readonly fleet: Fleet,
     public parts: readonly PolicyPart[],
   ) {
-    const { name, runtime, clock } = attempt.resource;
+    const { name, runtime, clock } = parts[0].policy.resource;
     this.resource = name;
     this.count = this.owed = attempt.count;
     attempt.addCharge(this);

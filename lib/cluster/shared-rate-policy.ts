@@ -82,7 +82,7 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
 
   /** Only this instance knows if a queue or a stall has bunched calls up since the store admitted them. */
   letsStart(waiter: Waiter, now: number): boolean {
-    const reservation = grantedReservationOf(waiter.attempt);
+    const reservation = grantedReservationOf(waiter.attempt, this.resource);
     if (reservation === undefined) return this.local.letsStart(waiter, now);
     this.total.adopt(waiter.attempt, now, reservation.keysOf(this));
     if (now - reservation.dueAt > TIMER_SLACK_MS) this.holdsStartsUntil = now + HOLD_MS;

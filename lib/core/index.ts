@@ -40,7 +40,7 @@ export {
 } from '../kernel/errors/exceptions.js';
 export type { BreakerState, SentinelEvent } from '../kernel/runtime/events.js';
 export type { BaseRule } from '../kernel/policy.js';
-export type { ErrorClass, FailurePolicy } from '../kernel/errors/outcome.js';
+export type { ErrorClass, ErrorPolicy, FailurePolicy } from '../kernel/errors/outcome.js';
 export type { RunOptions } from './run-options.js';
 export { Sentinel, type SentinelOptions } from './sentinel.js';
 export type { ResourceSnapshot } from './snapshot.js';

@@ -3,6 +3,7 @@ import { type Cluster, Fleet } from '../cluster/fleet.js';
 import type { ClusterStore } from '../cluster/store.js';
 import { type Call, createCall } from '../kernel/call.js';
 import type { CallOptions, Entry } from '../kernel/context.js';
+import { ERROR_POLICY_OPTIONS, type ErrorPolicy } from '../kernel/errors/outcome.js';
 import type { Operation } from '../kernel/operation.js';
 import { observableOf } from '../kernel/runners/observable.js';
 import { promiseOf, runPromise } from '../kernel/runners/promise.js';
@@ -27,8 +28,8 @@ import { argsOf, manualCall, operationWith, RUN_BODY, type RunOptions } from './
 import { type ResourceSnapshot, snapshotOf } from './snapshot.js';
 import { type AnyFunction, type ThreadFunction, type ThreadOptions, Threads } from './threads/threads.js';
 
-/** What `new Sentinel()` takes. */
-export interface SentinelOptions {
+/** What `new Sentinel()` takes. Its `ErrorPolicy` judges the errors that a call's own options leave open. */
+export interface SentinelOptions extends ErrorPolicy {
   /** The app's rules to begin with. */
   rules?: RuleDocument;
   /** Files and URLs whose rules are loaded by `start()`, and followed from then on. */
@@ -44,6 +45,7 @@ export interface SentinelOptions {
 }
 
 export const SENTINEL_OPTIONS: OptionSpec<SentinelOptions> = {
+  ...ERROR_POLICY_OPTIONS,
   rules: ANYTHING,
   sources: ANYTHING,
   cluster: ANYTHING,
@@ -78,6 +80,7 @@ export class Sentinel {
     this.threads = new Threads((name, body, run) => this.run(name, body, run), engine);
     this.events = engine.events.stream;
     this.rules = new RuleManager(engine.registry);
+    engine.errorPolicy = options;
     engine.setMode(options.mode ?? 'enforce');
     if (options.cluster !== undefined) engine.fleet = new Fleet(engine, options.cluster);
     try {

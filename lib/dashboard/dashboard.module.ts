@@ -13,8 +13,8 @@ import { Sentinel } from '../core/sentinel.js';
 import { ANYTHING, BOOLEAN, checkOptions, type Expectation } from '../kernel/util/options.js';
 import { messageOf } from '../kernel/util/text.js';
 import { bearerCheck, isStrongToken } from '../nest/bearer-token.js';
-import { checkPath, type OwnRequest } from '../nest/requests/http/own-endpoints.js';
 import { type Requests, REQUESTS } from '../nest/requests/requests.js';
+import { checkPath, type OwnRequest } from '../nest/transports/http/own-endpoints.js';
 import { ApiError } from './api-error.js';
 import { DashboardServer } from './server.js';
 
@@ -91,7 +91,9 @@ export class SentinelDashboardModule extends ConfigurableModuleClass implements 
   async configure(): Promise<void> {
     const { guard } = this.options;
     const instance = typeof guard === 'function' ? await this.moduleRef.create(guard) : guard;
-    this.requests.front.serve(this.path, (request) => this.server.answer(request, () => this.ask(instance, request)));
+    this.requests.loadShedHook.serve(this.path, (request) =>
+      this.server.answer(request, () => this.ask(instance, request)),
+    );
     this.server.monitor.start();
   }
 

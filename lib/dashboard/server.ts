@@ -1,7 +1,7 @@
 import { type Engine, engineOf } from '../core/engine.js';
 import type { Sentinel } from '../core/sentinel.js';
 import { messageOf } from '../kernel/util/text.js';
-import type { OwnReply, OwnRequest } from '../nest/requests/http/own-endpoints.js';
+import type { OwnReply, OwnRequest } from '../nest/transports/http/own-endpoints.js';
 import { clientKey } from '../policies/keys/address.js';
 import { parse as parseJson } from '../rules/sources/json.js';
 import { checkSameOrigin, type HoldsToken, TokenCheck } from './access.js';

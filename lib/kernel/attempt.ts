@@ -1,6 +1,7 @@
 import type { AsyncResource } from 'node:async_hooks';
 import type { Call } from './call.js';
 import { type CallContext, checkCount, type Entry } from './context.js';
+import { followsDeparture } from './errors/departure.js';
 import { FailedResultException } from './errors/exceptions.js';
 import { classify, type Outcome } from './errors/outcome.js';
 import type { Charge, Deadline, Gate, Permit } from './permit.js';
@@ -111,7 +112,8 @@ export class Attempt implements Entry, Abortable {
     this.end();
   }
 
-  addPermit(permit: Permit): void {
+  /** @param _owner The resource whose rule gives the permit. */
+  addPermit(permit: Permit, _owner: Resource): void {
     permit.nextPermit = this.permits;
     this.permits = permit;
   }
@@ -182,11 +184,20 @@ export class Attempt implements Entry, Abortable {
   }
 
   threw(error: unknown): void {
-    if (!this.isInterrupted) {
-      this.error = error;
-      this.outcome = this.consult(() => classify(error, this.call.operation), 'failure');
-    }
+    this.noteError(error);
     this.end();
+  }
+
+  /** Decides the outcome, without ending the attempt. */
+  noteError(error: unknown, isMistake = false): void {
+    if (this.isInterrupted) return;
+    const { operation, args } = this.call;
+    const judge = (): Outcome =>
+      followsDeparture(error, args)
+        ? 'cancelled'
+        : classify(error, operation, this.resource.runtime.errorPolicy, isMistake);
+    this.error = error;
+    this.outcome = this.consult(judge, 'failure');
   }
 
   aborted(reason: unknown): void {
@@ -268,7 +279,8 @@ export class Attempt implements Entry, Abortable {
     return this.phase === RUNNING && !isObserved && this.outcome === 'success' && !this.isMarkedFailed;
   }
 
-  private accepts(value: unknown): boolean {
+  /** False if the result counts as a failure. */
+  accepts(value: unknown): boolean {
     return this.call.operation.isFailedResult === undefined || this.isInterrupted || this.judge(value);
   }
 
@@ -297,7 +309,7 @@ export class Attempt implements Entry, Abortable {
     if (this.listeners !== undefined) this.notify(this.listeners, 'onResponse', now);
   }
 
-  private releasePermits(now: number): void {
+  protected releasePermits(now: number): void {
     for (let permit = this.permits; permit !== undefined; permit = permit.nextPermit) permit.release(now);
   }
 

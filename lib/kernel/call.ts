@@ -5,6 +5,7 @@ import { type BlockException, FailedResultException } from './errors/exceptions.
 import { isFailed } from './errors/outcome.js';
 import type { Handler, Operation } from './operation.js';
 import type { Plan } from './plan.js';
+import type { Check } from './policy.js';
 import { streamKindOf } from './runners/streams.js';
 import type { Resource } from './runtime/resource.js';
 import { Backoff } from './waiting/backoff.js';
@@ -46,6 +47,11 @@ export class Call {
   /** The policies in force now. */
   currentPlan(): Plan {
     return this.resource.planFor(this.context);
+  }
+
+  /** The resource that a check's refusals and waits are counted on. */
+  resourceOf(_check: Check): Resource {
+    return this.resource;
   }
 
   /** Whether something may end a running attempt ahead of its body. */

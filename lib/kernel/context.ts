@@ -47,6 +47,8 @@ export interface Entry extends Disposable {
 export interface RequestView {
   /** The value at a path such as `['headers', 'x-api-key']`. */
   read(path: readonly string[]): unknown;
+  /** Whether the app has turned the request away. If it has no key, no rule counts it. */
+  readonly isRejected: boolean;
 }
 
 export interface CallContext {

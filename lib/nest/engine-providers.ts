@@ -9,8 +9,17 @@ import { MANAGER_CLASSES, RuleManager } from '../rules/rule-manager.js';
 import { SLOT_TOKEN } from './methods/missing-module.js';
 import { MODULE_OPTIONS, type SentinelModuleOptions } from './module-options.js';
 import { requestsProvider } from './requests/provider.js';
+import { graphqlErrorOf } from './transports/graphql/endpoints.js';
+import { isSentinelError } from './transports/public-error.js';
 
-const httpErrors = createErrorFactory(HttpException);
+class PublicException extends HttpException {
+  /** graphql-js copies this into the error that it sends, under any driver. */
+  get extensions(): object | undefined {
+    return isSentinelError(this) ? graphqlErrorOf(this).extensions : undefined;
+  }
+}
+
+const httpErrors = createErrorFactory(PublicException);
 
 async function createSentinel(
   options: SentinelModuleOptions | undefined,

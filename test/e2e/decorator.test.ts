@@ -63,7 +63,10 @@ function filterFor(...types) {
     @Inject(HttpAdapterHost) host;
     catch(error, host) {
       const status = error instanceof HttpException ? error.getStatus() : 200;
-      this.host.httpAdapter.reply(host.switchToHttp().getResponse(), { filtered: true }, status);
+      const response = host.switchToHttp().getResponse();
+      // Fastify's middleware has Node's own response, which the adapter of Nest 12.0 cannot answer.
+      if (response.status) this.host.httpAdapter.reply(response, { filtered: true }, status);
+      else response.writeHead(status, { 'content-type': 'application/json' }).end('{"filtered":true}');
     }
   }
   return Filter;

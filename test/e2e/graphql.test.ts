@@ -22,6 +22,7 @@ import request from 'supertest';
 import { WebSocket } from 'ws';
 import { afterTest, build, INNER, ONE_A_SECOND, Work } from '../fixtures/transports/app.js';
 import { behavesAsATransport, publicRefusal } from '../fixtures/transports/contract.js';
+import { isNestAtLeast } from '../support/nest-version.js';
 
 const signIn = {
   canActivate(context) {
@@ -177,7 +178,9 @@ describe('GraphQL', () => {
     afterTest(() => client.dispose());
     const first = async () => (await client.iterate({ query: 'subscription { news }' }).next()).value;
     expect(await first()).toEqual({ data: { news: 'first' } });
-    expect(await first()).toEqual({ errors: [refusal(status, 1000, ['news'])] });
+    // The Apollo driver of Nest 11 words a subscription's errors itself.
+    const message = isNestAtLeast('12.0.0') ? {} : { message: expect.any(String) };
+    expect(await first()).toEqual({ errors: [{ ...refusal(status, 1000, ['news']), ...message }] });
   });
 
   // https://github.com/nestjs/throttler/issues/2382

@@ -5,18 +5,13 @@ import { loadSync } from '@grpc/proto-loader';
 import { describe, expect, it } from '@jest/globals';
 import { Controller, Inject, UseGuards } from '@nestjs/common';
 import { APP_FILTER, NestFactory } from '@nestjs/core';
-import {
-  GrpcExceptionFilter,
-  GrpcMethod,
-  GrpcStreamCall,
-  GrpcStreamMethod,
-  RpcException,
-  Transport,
-} from '@nestjs/microservices';
+import * as microservices from '@nestjs/microservices';
+import { GrpcMethod, GrpcStreamCall, GrpcStreamMethod, RpcException, Transport } from '@nestjs/microservices';
 import { SentinelRoute, SkipSentinel } from 'nestjs-sentinel';
-import { concat, lastValueFrom, NEVER, of } from 'rxjs';
+import { concat, last, NEVER, of } from 'rxjs';
 import { afterTest, build, freePort, ONE_A_SECOND, until, Work } from '../fixtures/transports/app.js';
 import { behavesAsATransport, publicRefusal } from '../fixtures/transports/contract.js';
+import { itSinceNest } from '../support/nest-version.js';
 
 const protoPath = fileURLToPath(new URL('../fixtures/transports/shop.proto', import.meta.url));
 const ShopClient = loadPackageDefinition(loadSync(protoPath)).shop.Shop;
@@ -68,7 +63,7 @@ class Shop {
 
   @GrpcStreamMethod()
   upload(orders) {
-    return lastValueFrom(orders);
+    return orders.pipe(last());
   }
 
   @GrpcStreamMethod()
@@ -131,6 +126,20 @@ function open(client, method, headers = {}) {
 describe('a gRPC service', () => {
   behavesAsATransport({ start, refusal, nameOf });
 
+  it('never runs a call whose deadline has passed while it waited', async () => {
+    const paced = { resource: nameOf('plain'), count: 1, controlBehavior: 'leaky-bucket', maxQueueingTimeMs: 5000 };
+    const { client, call, work, clock, sentinel } = await start({ rules: { flow: [paced] } });
+    await call('plain', { id: 'a' });
+
+    const error = await new Promise((resolve) => client.plain({ id: 'a' }, { deadline: Date.now() + 300 }, resolve));
+    await until(() => sentinel.stats(paced.resource).queued === 0);
+    clock.advance(5000);
+    await call('plain', { id: 'a' });
+
+    expect(error).toMatchObject({ code: status.DEADLINE_EXCEEDED });
+    expect(work.calls).toBe(2);
+  });
+
   describe.each(['watch', 'upload', 'chat', 'rawUpload', 'rawChat'])('the stream %s', (method) => {
     const resource = nameOf(method);
 
@@ -175,8 +184,22 @@ describe('a gRPC service', () => {
     expect(sentinel.stats(nameOf('reject'))).toMatchObject({ succeeded: 2, failed: 1 });
   });
 
-  it("keeps the status through Nest's GrpcExceptionFilter", async () => {
-    const { call } = await start({}, [{ provide: APP_FILTER, useClass: GrpcExceptionFilter }]);
+  it('handles a stream that its client ended while it waited', async () => {
+    const paced = { resource: nameOf('upload'), count: 1, controlBehavior: 'leaky-bucket', maxQueueingTimeMs: 5000 };
+    const { client, call, clock, sentinel } = await start({ rules: { flow: [paced] } });
+    sentinel.entry(paced.resource).exit();
+    const { answer, end } = open(client, 'upload');
+    end();
+    await until(() => sentinel.stats(paced.resource).queued === 1);
+    await call('plain', { id: 'later on the same connection' });
+
+    clock.advance(1000);
+
+    expect(await answer).toEqual({ id: 'a' });
+  });
+
+  itSinceNest('12.0.0')("keeps the status through Nest's GrpcExceptionFilter", async () => {
+    const { call } = await start({}, [{ provide: APP_FILTER, useClass: microservices.GrpcExceptionFilter }]);
     await call('declared', { id: 'a' });
     expect(await call('declared', { id: 'a' })).toEqual({ error: refusal(429, 1000) });
   });

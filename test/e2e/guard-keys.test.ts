@@ -45,15 +45,20 @@ describe.each(ADAPTERS)('a key function that reads what a guard sets, on %s', (a
     (request) => request.user?.id ?? request.ip,
     (request) => ('user' in request ? request.user.id : 'nobody'),
     (request) => request.headers.signedIn?.id,
+    async (request) => request.user?.id,
+    (_request, context) => context.switchToHttp().getRequest().user?.id,
     adapter === 'fastify'
       ? (request) => request.raw.user?.id ?? request.ip
       : (request) => request.res.locals.user?.id ?? request.ip,
   ])('%s', (key) => {
     it.each([{}, { onMissing: 'skip' }, { resource: '*' }])('counts each user apart (%j)', async (more) => {
       const { send, as, warnings, errors } = await start(key, limit(more));
-      expect(await send('a', 'b', 'a', 'b', undefined, 'banned', 'banned')).toEqual([
-        201, 201, 429, 429, 401, 403, 429,
-      ]);
+
+      const users = await send('a', 'b', 'a', 'b');
+      const stranger = await send(undefined);
+      const banned = await send('banned', 'banned');
+
+      expect({ users, stranger, banned }).toEqual({ users: [201, 201, 429, 429], stranger: [401], banned: [403, 429] });
       await as('c').expect(201).expect('RateLimit', '"1-in-60s";r=0;t=60');
       await as('c').expect(429).expect('Retry-After', '60');
       expect([...warnings, ...errors]).toEqual([]);
@@ -75,8 +80,11 @@ describe.each(ADAPTERS)('a key function that reads what a guard sets, on %s', (a
     expect(stats(resource)).toMatchObject({ passed: 2, blocked: 2 });
   });
 
-  it('keeps a key that needs no guard ahead of them, and its error too', async () => {
-    const { send, app } = await start((request) => request.headers['x-user'].toLowerCase(), limit());
+  it.each([
+    (request) => request.headers['x-user'].toLowerCase(),
+    async (request) => request.headers['x-user'].toLowerCase(),
+  ])('keeps a key that is declared to go ahead of the guards there, and its error too: %#', async (read) => {
+    const { send, app } = await start({ read, stage: 'beforeGuards' }, limit());
     expect(await send('banned', 'banned', undefined)).toEqual([403, 429, 500]);
     expect(app.get(SignIn).asked).toBe(1);
   });
@@ -94,7 +102,7 @@ describe.each(ADAPTERS)('a key function that reads what a guard sets, on %s', (a
 
   it('gives a service the user, though the key was asked for before there was one', async () => {
     const paramFlow = [perKey('keys.key', 99, { resource: 'lookup' }), perKey('keys.key', 1, { resource: 'inner' })];
-    const { send } = await start((request) => request.user?.id, { paramFlow });
+    const { send } = await start(async (request) => request.user?.id, { paramFlow });
     expect(await send('a', 'b', 'a')).toEqual([201, 201, 429]);
   });
 
@@ -119,4 +127,24 @@ describe.each(ADAPTERS)('a key function that reads what a guard sets, on %s', (a
     expect(await second).toEqual([201]);
     expect(stats(resource)).toMatchObject({ passed: 2, active: 0 });
   });
+});
+
+it("tells users apart by a field that Fastify's decorateRequest has given a default", async () => {
+  const signIn = {
+    canActivate(context) {
+      const request = context.switchToHttp().getRequest();
+      request.userId = request.headers['x-user'];
+      return true;
+    },
+  };
+  const { http } = await serve('fastify', [Api], {
+    providers: [{ provide: APP_GUARD, useValue: signIn }],
+    setUp: (app) => void app.getHttpAdapter().getInstance().decorateRequest('userId', ''),
+    http: { keys: { user: (request) => request.userId } },
+    rules: { paramFlow: [perKey('keys.user', 1, { resource })] },
+  });
+
+  const got = await statuses(4, (call) => http.post('/do').set('x-user', 'abca'[call]));
+
+  expect(got).toEqual([201, 201, 201, 429]);
 });

@@ -1,4 +1,5 @@
 import { get as httpGet } from 'node:http';
+import { connect } from 'node:http2';
 import { afterEach } from '@jest/globals';
 import { ExpressAdapter } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
@@ -13,9 +14,11 @@ export { until } from '../support/until.js';
 export const ADAPTERS = ['express', 'fastify'];
 
 const apps = [];
+const sessions = [];
 afterEach(async () => {
+  for (const session of sessions.splice(0)) session.destroy();
   for (const app of apps.splice(0)) {
-    app.getHttpServer().closeAllConnections();
+    app.getHttpServer().closeAllConnections?.();
     await app.close();
   }
 });
@@ -29,7 +32,9 @@ export async function serve(adapter, controllers, { providers, imports = [], set
     controllers,
     providers,
   }).compile();
-  const platform = adapter === 'express' ? new ExpressAdapter() : new FastifyAdapter({ trustProxy });
+  const http2 = adapter === 'fastify over HTTP/2';
+  const platform =
+    adapter === 'express' ? new ExpressAdapter() : new FastifyAdapter({ trustProxy, ...(http2 && { http2 }) });
   const app = module.createNestApplication(platform, { logger });
   apps.push(app);
   if (trustProxy && adapter === 'express') app.set('trust proxy', true);
@@ -37,7 +42,8 @@ export async function serve(adapter, controllers, { providers, imports = [], set
   await app.listen(0, '127.0.0.1');
   const url = await app.getUrl();
   const sentinel = app.get(Sentinel);
-  return { app, url, clock, warnings, errors, sentinel, http: request(url), stats: (name) => sentinel.stats(name) };
+  const stats = (name) => sentinel.stats(name);
+  return { app, url, clock, warnings, errors, sentinel, http: request(url, { http2 }), stats };
 }
 
 /** The statuses of requests made one after the other. */
@@ -54,6 +60,18 @@ export function open(url) {
     client.on('response', (incoming) => resolve(incoming.on('error', () => {}))),
   );
   return { response, leave: () => client.destroy() };
+}
+
+/** The same over HTTP/2. */
+export function openHttp2(url) {
+  const { origin, pathname } = new URL(url);
+  const session = connect(origin).on('error', () => {});
+  const stream = session.request({ ':path': pathname }).on('error', () => {});
+  const response = new Promise((resolve) =>
+    stream.on('response', (headers) => resolve(Object.assign(stream, { statusCode: headers[':status'], headers }))),
+  );
+  sessions.push(session);
+  return { response, leave: () => session.destroy() };
 }
 
 /** Work that ends when the test says so. */

@@ -108,7 +108,7 @@ describe.each(ADAPTERS)('request keys on %s', (adapter) => {
 
   it.each([
     [(request) => request.nothing.here, /threw/],
-    [async () => Promise.reject(new Error('late')), /returned a promise/],
+    [async () => Promise.reject(new Error('late')), /threw.*late/],
     [() => ({}), /type "object"/],
   ])('fails a request whose key or origin cannot be had (%#)', async (broken, message) => {
     const rules = { paramFlow: [perKey('keys.broken', 9, { resource })] };

@@ -1,3 +1,4 @@
+import { spawn } from 'node:child_process';
 import { connect } from 'node:net';
 import { PassThrough } from 'node:stream';
 import { describe, expect, it } from '@jest/globals';
@@ -5,7 +6,7 @@ import { Controller, Get, Res, Sse, StreamableFile } from '@nestjs/common';
 import { APP_GUARD } from '@nestjs/core';
 import { SentinelResource, SentinelRoute, SentinelSignal } from 'nestjs-sentinel';
 import { Observable, Subject } from 'rxjs';
-import { ADAPTERS, open, serve, until, Work } from './http-app.js';
+import { ADAPTERS, open as openHttp1, openHttp2, serve, until, Work } from './http-app.js';
 
 const degrade = { grade: 'error-count', count: 0, minRequestAmount: 1, timeWindow: 10 };
 const timeout = { timeoutMs: 100 };
@@ -18,6 +19,9 @@ class Api {
   constructor(readonly work: Work) {}
 
   @Get('quick') quick() {}
+  @Get('large') large() {
+    return 'x'.repeat(1_000_000);
+  }
   @Get('slow') @SentinelRoute({ rules: { bulkhead: { maxConcurrent: 1 }, degrade } }) slow() {
     return this.work.start();
   }
@@ -53,7 +57,9 @@ class Api {
   }
 }
 
-describe.each(ADAPTERS)("a request's lifetime on %s", (adapter) => {
+describe.each([...ADAPTERS, 'fastify over HTTP/2'])("a request's lifetime on %s", (adapter) => {
+  const open = ADAPTERS.includes(adapter) ? openHttp1 : openHttp2;
+
   async function start(options = {}) {
     const served = await serve(adapter, [Api], { providers: [Work], ...options });
     return { ...served, api: served.app.get(Api), work: served.app.get(Work) };
@@ -73,7 +79,7 @@ describe.each(ADAPTERS)("a request's lifetime on %s", (adapter) => {
     expect([stats('*').active, errors]).toEqual([0, []]);
   });
 
-  describe('that waits for * with the slot of its route', () => {
+  describe('that waits for *', () => {
     async function waitingAt(path) {
       const bulkhead = [{ resource: '*', type: 'queue', maxConcurrent: 1, maxWaitMs: 1000 }];
       const served = await start({ rules: { bulkhead } });
@@ -84,18 +90,23 @@ describe.each(ADAPTERS)("a request's lifetime on %s", (adapter) => {
       return { ...served, response };
     }
 
-    it('frees it when * refuses', async () => {
+    it('holds no slot of its route when * refuses', async () => {
       const { clock, response, stats } = await waitingAt('/slow');
       clock.advance(1000);
       expect([(await response).statusCode, stats('GET /slow').active]).toEqual([503, 0]);
     });
 
-    it("frees both when the route's time has run out meanwhile", async () => {
+    it("has all of the route's time when its turn comes", async () => {
       const { clock, work, response, stats } = await waitingAt('/signal');
-      clock.advance(100);
+
+      clock.advance(900);
       work.finish();
-      expect([(await response).statusCode, work.count]).toEqual([504, 0]);
-      expect([stats('GET /signal'), stats('*')]).toMatchObject([{ active: 0, overdue: 0 }, { active: 0 }]);
+      await until(() => work.count === 1);
+      clock.advance(99);
+      work.finish();
+
+      expect((await response).statusCode).toBe(200);
+      await until(() => stats('GET /signal').active + stats('*').active === 0);
     });
   });
 
@@ -120,7 +131,7 @@ describe.each(ADAPTERS)("a request's lifetime on %s", (adapter) => {
     clock.advance(100);
     await until(() => guarding.count === 1);
     client.leave();
-    await until(() => (response.raw ?? response).destroyed);
+    await until(() => (response.raw?.stream ?? response.raw ?? response).destroyed);
     guarding.finish(true);
     await until(() => work.count === 1);
     expect([api.signals[0].aborted, stats('GET /signal').cancelled]).toEqual([true, 1]);
@@ -228,8 +239,55 @@ describe.each(ADAPTERS)("a request's lifetime on %s", (adapter) => {
     expect(stats('GET /manual')).toMatchObject(counts);
   });
 
-  it('frees the slots of pipelined requests whose connection closes', async () => {
-    const { url, work, stats } = await start();
+  it('decides the status of an event stream before it starts, though it has to wait', async () => {
+    const paramFlow = [{ resource: 'GET /setup', paramPath: 'ip', count: 9, afterGuards: true }];
+    const bulkhead = [{ resource: 'GET /setup', type: 'queue', maxConcurrent: 1, maxWaitMs: 1000 }];
+    const { url, api, work, clock, stats } = await start({ rules: { paramFlow, bulkhead } });
+    const first = open(`${url}/setup`);
+    await until(() => work.count === 1);
+    const refused = open(`${url}/setup`);
+    await until(() => stats('GET /setup').queued === 1);
+    clock.advance(600);
+    const admitted = open(`${url}/setup`);
+    await until(() => stats('GET /setup').queued === 2);
+
+    clock.advance(400);
+    first.leave();
+    work.finish();
+    await until(() => work.count === 1);
+    work.finish();
+    await until(() => (api.events.next({ data: 'hello' }), api.events.observed));
+
+    expect((await refused.response).statusCode).toBe(503);
+    expect(await admitted.response).toMatchObject({ statusCode: 200, headers: { ratelimit: expect.any(String) } });
+  });
+});
+
+it.each(['kill', 'destroy'])('outlives an HTTP/2 client that leaves by %s with replies unread', async (how) => {
+  const bulkhead = [{ resource: 'GET /large', type: 'queue', maxConcurrent: 2 }];
+  const { url, stats } = await serve('fastify over HTTP/2', [Api], { providers: [Work], rules: { bulkhead } });
+  const program = `
+    const session = require('node:http2').connect('${url}').on('error', () => {});
+    for (let n = 0; n < 6; n++) session.request({ ':path': '/large' }).on('error', () => {});
+    process.on('message', () => session.destroy());`;
+  const client = spawn(process.execPath, ['-e', program], { stdio: ['ignore', 'ignore', 'ignore', 'ipc'] });
+  try {
+    await until(() => stats('GET /large').queued === 4);
+
+    if (how === 'kill') client.kill('SIGKILL');
+    else client.send('leave');
+
+    await until(() => stats('GET /large').active + stats('GET /large').queued === 0);
+    expect((await openHttp2(`${url}/large`).response).statusCode).toBe(200);
+  } finally {
+    client.kill('SIGKILL');
+  }
+});
+
+describe.each(ADAPTERS)('pipelined requests on %s', (adapter) => {
+  it('free their slots when their connection closes', async () => {
+    const { app, url, stats } = await serve(adapter, [Api], { providers: [Work] });
+    const work = app.get(Work);
     const socket = connect(Number(new URL(url).port), '127.0.0.1');
     socket.write('GET /many HTTP/1.1\r\nHost: x\r\n\r\n' + 'GET /quick HTTP/1.1\r\nHost: x\r\n\r\n'.repeat(20));
     await until(() => stats('GET /quick').passed === 20);

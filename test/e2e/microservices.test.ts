@@ -1,5 +1,5 @@
 import { describe, expect, it } from '@jest/globals';
-import { Catch, Controller, Inject, Scope, UseGuards } from '@nestjs/common';
+import { Catch, Controller, Get, Inject, Scope, UseGuards } from '@nestjs/common';
 import { APP_FILTER, NestFactory } from '@nestjs/core';
 import {
   BaseRpcExceptionFilter,
@@ -13,6 +13,7 @@ import { BlockException, SentinelRoute, SkipSentinel } from 'nestjs-sentinel';
 import { firstValueFrom, lastValueFrom, of, toArray } from 'rxjs';
 import { afterTest, build, freePort, ONE_A_SECOND, until, Work } from '../fixtures/transports/app.js';
 import { behavesAsATransport, publicRefusal } from '../fixtures/transports/contract.js';
+import { itSinceNest } from '../support/nest-version.js';
 
 const signIn = {
   canActivate(context) {
@@ -150,7 +151,7 @@ describe('a TCP microservice', () => {
     await until(() => sentinel.stats('EVENT viewed').succeeded === 1);
   });
 
-  it("keys on the packet's metadata", async () => {
+  itSinceNest('12.3.3')("keys on the packet's metadata", async () => {
     const paramFlow = [{ resource: 'MESSAGE plain', paramPath: 'headers.X-Key', count: 1 }];
     const { server } = await start({ rules: { paramFlow } });
     const serializer = { serialize: (packet) => ({ ...packet, metadata: { 'X-Key': packet.data.id } }) };
@@ -210,4 +211,30 @@ describe('a TCP microservice', () => {
     const { call } = await start(limit('MESSAGE plain', 0), [{ provide: APP_FILTER, useClass: All }]);
     expect([await call('plain', {}), seen]).toEqual([{ error: refusal(429) }, ['FlowException']]);
   });
+});
+
+it('names HTTP routes by their prefix, though a message arrived before it was set', async () => {
+  @Controller()
+  class Health {
+    @Get('health') @SkipSentinel() health() {}
+  }
+  const server = { transport: Transport.TCP, options: { host: '127.0.0.1', port: await freePort() } };
+  const client = ClientProxyFactory.create(server);
+  afterTest(() => client.close());
+  let url;
+  const create = async (module, nest) => {
+    const app = await NestFactory.create(module, nest);
+    app.connectMicroservice(server);
+    await app.startAllMicroservices();
+    await firstValueFrom(client.send('plain', { id: 'a' }));
+    await app.setGlobalPrefix('api').listen(0, '127.0.0.1');
+    url = await app.getUrl();
+    return app;
+  };
+  const { sentinel } = await build(create, { controllers: [Shop, Health] });
+
+  sentinel.rules.system.loadRules([{ qps: 0 }]);
+
+  expect((await fetch(`${url}/api/health`)).status).toBe(200);
+  expect(sentinel.stats('MESSAGE plain').passed).toBe(1);
 });

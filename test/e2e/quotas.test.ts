@@ -132,8 +132,11 @@ describe.each(ADAPTERS)('quotas on %s', (adapter) => {
   });
 
   it('lets an event stream handler settle its own cost', async () => {
-    const { http } = await start({ rules: { flow: [perMinute(20, { resource: 'events' })] } });
-    expect(await statuses(5, () => http.get('/events?used=3'))).toEqual([200, 200, 200, 200, 429]);
+    const { http, stats } = await start({ rules: { flow: [perMinute(20, { resource: 'events' })] } });
+
+    await statuses(5, () => http.get('/events?used=3'));
+
+    expect(stats('events')).toMatchObject({ passed: 4, blocked: 1 });
   });
 
   it('sends the X-RateLimit headers instead, if told to', async () => {

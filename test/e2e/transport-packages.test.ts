@@ -7,7 +7,7 @@ const loaded = [];
 for (const name of [...PACKAGES, '@grpc/grpc-js', '@nestjs/microservices']) {
   jest.unstable_mockModule(name, () => {
     loaded.push(name);
-    return { BaseRpcExceptionFilter: class {} };
+    return { BaseRpcExceptionFilter: class { catch() {} } };
   });
 }
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { describe, expect, it } from '@jest/globals';
 import { Catch, Inject, UseFilters, UseGuards } from '@nestjs/common';
-import { APP_GUARD, NestFactory } from '@nestjs/core';
+import { NestFactory } from '@nestjs/core';
 import { IoAdapter } from '@nestjs/platform-socket.io';
 import { WsAdapter } from '@nestjs/platform-ws';
 import { SubscribeMessage, WebSocketGateway, WsException } from '@nestjs/websockets';
@@ -11,6 +11,11 @@ import { io } from 'socket.io-client';
 import { WebSocket } from 'ws';
 import { afterTest, build, ONE_A_SECOND, until, Work } from '../fixtures/transports/app.js';
 import { behavesAsATransport, publicRefusal } from '../fixtures/transports/contract.js';
+
+const slowGuard = {
+  letPass: undefined,
+  canActivate: () => new Promise((resolve) => (slowGuard.letPass = resolve)),
+};
 
 const signIn = {
   canActivate(context) {
@@ -62,6 +67,12 @@ class Shop {
     return this.reply(body);
   }
 
+  @SubscribeMessage('guarded')
+  @UseGuards(slowGuard)
+  guarded(_client, body) {
+    return this.reply(body);
+  }
+
   @SubscribeMessage('watch')
   watch() {
     return concat(of({ event: 'reply', data: 'first' }), NEVER);
@@ -99,7 +110,13 @@ const adapters = {
     },
   },
   ws: {
-    Adapter: WsAdapter,
+    // Nest 11 only emits an exception on the server's own socket, so its client would hear nothing.
+    Adapter: class extends WsAdapter {
+      bindClientDisconnect(client, callback) {
+        client.on('exception', (data) => client.send(JSON.stringify({ event: 'exception', data })));
+        super.bindClientDisconnect(client, callback);
+      }
+    },
     send(url, event, data, headers, resolve) {
       const socket = new WebSocket(url, { headers });
       void once(socket, 'open').then(() => socket.send(JSON.stringify({ event, data })));
@@ -157,16 +174,17 @@ describe.each(Object.keys(adapters))('a gateway on %s', (kind) => {
   });
 
   it('handles the last message of a client that leaves while a guard is at work', async () => {
-    let letPass;
-    const guard = { canActivate: () => new Promise((resolve) => (letPass = resolve)) };
-    const { call, hangUp, work, sentinel } = await start({}, [{ provide: APP_GUARD, useValue: guard }]);
-    void call('plain', { id: 'a' });
-    await until(() => letPass);
+    const { call, hangUp, work, sentinel } = await start();
+    slowGuard.letPass = undefined;
+    void call('guarded', { id: 'a' });
+    await until(() => slowGuard.letPass);
     hangUp();
     await until(() => work.hasLostClient);
-    letPass(true);
-    await until(() => work.calls === 1 && sentinel.stats('WS plain').active === 0);
-    expect(sentinel.stats('WS plain').passed).toBe(1);
+
+    slowGuard.letPass(true);
+
+    await until(() => work.calls === 1 && sentinel.stats('WS guarded').active === 0);
+    expect(sentinel.stats('WS guarded').passed).toBe(1);
   });
 
   it("does not count a caller's mistake as a failure", async () => {

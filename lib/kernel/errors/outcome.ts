@@ -5,14 +5,18 @@ import { BlockException } from './exceptions.js';
 export type ErrorClass = abstract new (...args: never[]) => unknown;
 
 /* eslint-disable @typescript-eslint/no-explicit-any -- so that a predicate can declare the type it expects */
-/** What counts as a failure. By default every error does, except a caller's mistake (most 4xx statuses). */
-export interface FailurePolicy {
+/** Which errors are failures. By default all are, except a caller's mistake (most 4xx statuses). */
+export interface ErrorPolicy {
   /** Only errors of these classes are failures. */
   exceptionsToTrace?: readonly ErrorClass[];
   /** Errors of these classes never are. Wins over `exceptionsToTrace` and `isFailure`. */
   exceptionsToIgnore?: readonly ErrorClass[];
   /** Decides for the errors that neither list names. */
   isFailure?(error: any): boolean;
+}
+
+/** What counts as a failure, and which failures are repeated. */
+export interface FailurePolicy extends ErrorPolicy {
   /** Marks a result as a failure, for clients that report errors without throwing. */
   isFailedResult?(value: any): boolean;
   /** Narrows the failures that a `retry` rule repeats. */
@@ -25,10 +29,14 @@ const ERROR_CLASSES: Expectation = [
   'a list of error classes',
 ];
 
-export const FAILURE_POLICY_OPTIONS: OptionSpec<FailurePolicy> = {
+export const ERROR_POLICY_OPTIONS: OptionSpec<ErrorPolicy> = {
   exceptionsToTrace: ERROR_CLASSES,
   exceptionsToIgnore: ERROR_CLASSES,
   isFailure: FUNCTION,
+};
+
+export const FAILURE_POLICY_OPTIONS: OptionSpec<FailurePolicy> = {
+  ...ERROR_POLICY_OPTIONS,
   isFailedResult: FUNCTION,
   retryIf: FUNCTION,
 };
@@ -49,17 +57,20 @@ export function isFailed(outcome: Outcome): boolean {
   return outcome === 'failure' || outcome === 'timeout';
 }
 
-export function classify(error: unknown, policy: FailurePolicy): Outcome {
+/** @param isMistake Whether the caller's transport has shown the error to be the caller's own fault. */
+export function classify(error: unknown, own: ErrorPolicy, defaults: ErrorPolicy, isMistake: boolean): Outcome {
   if (error instanceof BlockException) return 'inner-refusal';
-  return isFailure(error, policy) ? 'failure' : 'success';
+  const isFailure = verdictOf(error, own) ?? verdictOf(error, defaults) ?? !(isMistake || isCallersMistake(error));
+  return isFailure ? 'failure' : 'success';
 }
 
-function isFailure(error: unknown, policy: FailurePolicy): boolean {
+/** Undefined if the policy has no opinion. */
+function verdictOf(error: unknown, policy: ErrorPolicy): boolean | undefined {
   const matches = (errorClass: ErrorClass): boolean => error instanceof errorClass;
   if (policy.exceptionsToIgnore?.some(matches)) return false;
   if (policy.exceptionsToTrace?.some(matches)) return true;
-  if (policy.isFailure) return policy.isFailure(error);
-  return policy.exceptionsToTrace === undefined && !isCallersMistake(error);
+  if (policy.isFailure) return Boolean(policy.isFailure(error));
+  return policy.exceptionsToTrace && false;
 }
 
 interface HttpLikeError {
@@ -72,7 +83,7 @@ interface HttpLikeError {
 // From an HTTP client these mean that our own credentials are wrong, which no caller can mend.
 const OUR_CREDENTIALS: readonly unknown[] = [401, 403, 407];
 
-function isCallersMistake(error: unknown): boolean {
+export function isCallersMistake(error: unknown): boolean {
   if (typeof error !== 'object' || error === null) return false;
   const http = error as HttpLikeError;
   // An HttpException's `response` is the body it will send, and not a reply that we received.
@@ -81,6 +92,6 @@ function isCallersMistake(error: unknown): boolean {
   return isMistakeStatus([http.response?.status, http.status, http.statusCode].find(Number.isInteger));
 }
 
-function isMistakeStatus(status: unknown): boolean {
+export function isMistakeStatus(status: unknown): boolean {
   return typeof status === 'number' && status >= 400 && status < 500 && status !== 408 && status !== 429;
 }

@@ -17,7 +17,7 @@ export function refuse(
   dryRun = false,
 ): BlockException {
   const { check, observed } = denial;
-  const { resource } = attempt;
+  const resource = attempt.call.resourceOf(check);
   const { errors, events, refusalListener } = resource.runtime;
   denial.effect?.(now);
   if (!dryRun) attempt.denial = denial;

@@ -1,5 +1,5 @@
 import type { Attempt } from '../attempt.js';
-import { type CallContext, DEFAULT_ENTRANCE, NO_CONTEXT } from '../context.js';
+import { type CallContext, DEFAULT_ENTRANCE } from '../context.js';
 import { DryRun } from '../dry-run.js';
 import { Plan } from '../plan.js';
 import type { Listener, Policy } from '../policy.js';
@@ -85,7 +85,8 @@ export class Resource {
 
   /** Counts an attempt in, and returns the scopes that it entered beside the resource's own. */
   started(attempt: Attempt, now: number): Scope[] | undefined {
-    const isPlain = attempt.context === NO_CONTEXT && this.callers === undefined;
+    const { origin, entrance, inbound } = attempt.context;
+    const isPlain = this.callers === undefined && origin === '' && entrance === DEFAULT_ENTRANCE && !inbound;
     const scopes = isPlain ? undefined : (this.callers ??= new CallerScopes(this)).enter(attempt, now);
     const { listeners } = this;
     this.latestAt = now;

@@ -1,5 +1,6 @@
 import { type CallContext, NO_CONTEXT } from '../context.js';
 import { createErrorFactory, type ErrorFactory } from '../errors/error-factory.js';
+import type { ErrorPolicy } from '../errors/outcome.js';
 import type { RefusalListener } from '../errors/refusal.js';
 import type { BaseRule } from '../policy.js';
 import { ProcessMetrics } from '../stats/process-metrics.js';
@@ -46,6 +47,7 @@ export class Runtime {
   /** Where the request that a call serves can be found, while a rule needs it. */
   contextSource: { getStore(): CallContext | undefined } | undefined = undefined;
   refusalListener: RefusalListener | undefined = undefined;
+  errorPolicy: ErrorPolicy = {};
   mode: Mode = 'enforce';
   isClosed = false;
   /** Set by whoever exports or charts latencies. */

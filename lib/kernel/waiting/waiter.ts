@@ -4,12 +4,14 @@ import type { Outcome } from '../errors/outcome.js';
 import { refuse } from '../errors/refusal.js';
 import { collectGrants, commitGrants } from '../grants.js';
 import { type Check, Denial, type Grant } from '../policy.js';
+import type { ResourceStats } from '../stats/resource-stats.js';
 import { Wait } from './wait.js';
 
 /** An attempt between its arrival and its turn. It sleeps as its rates say, and then passes each of its gates. */
 export class Waiter extends Wait {
   /** A promise, so that the body runs in the caller's async context. */
   readonly turn: Promise<Step>;
+  private readonly stats: ResourceStats;
   private resolve!: (step: Step) => void;
 
   constructor(
@@ -20,7 +22,8 @@ export class Waiter extends Wait {
     super(attempt);
     this.turn = new Promise((resolve) => (this.resolve = resolve));
     attempt.caller = attempt.resource.runtime.events.caller();
-    attempt.resource.stats.queued++;
+    this.stats = attempt.call.resourceOf(slowest.check).stats;
+    this.stats.queued++;
     if (slowest.waitMs > 0) this.proceedAfter(slowest.waitMs);
     else this.proceed(arrivedAt);
   }
@@ -61,7 +64,7 @@ export class Waiter extends Wait {
   }
 
   protected override stop(): boolean {
-    if (this.isLinked) this.attempt.resource.stats.queued--;
+    if (this.isLinked) this.stats.queued--;
     return super.stop();
   }
 

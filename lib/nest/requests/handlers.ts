@@ -1,18 +1,18 @@
 import type { Type } from '@nestjs/common';
-import { MODULE_PATH } from '@nestjs/common/constants.js';
 import { type ApplicationConfig, MetadataScanner, type ModulesContainer } from '@nestjs/core';
-import { ROUTE_METADATA } from './route.decorators.js';
-import type { Candidate, Transport } from './transport.js';
-import { TRANSPORTS } from './transports.js';
+import { type Candidate, modulePathOf } from '../compat/route-paths.js';
+import type { Transport } from '../transports/transport.js';
+import { TRANSPORTS } from '../transports/transports.js';
+import { ROUTE_METADATA } from './route-options.js';
 
-export interface Handler extends Candidate {
+export interface RouteHandler extends Candidate {
   readonly transport: Transport;
   readonly names: string[];
 }
 
 export interface AppClass {
   readonly type: Type;
-  readonly handlers: Handler[];
+  readonly handlers: RouteHandler[];
   /** Its methods that have a route decorator, and are no handlers. */
   readonly strays: string[];
 }
@@ -25,7 +25,7 @@ export function scanClasses(
 ): AppClass[] {
   const scanner = new MetadataScanner();
   const scan = (type: Type, isController: boolean, modulePath: string | undefined): AppClass => {
-    const handlers: Handler[] = [];
+    const handlers: RouteHandler[] = [];
     const strays: string[] = [];
     const transports = transportsOf(type);
     for (const key of scanner.getAllMethodNames(type.prototype)) {
@@ -40,8 +40,7 @@ export function scanClasses(
     return { type, handlers, strays };
   };
   return [...modules.values()].flatMap(({ metatype, controllers, providers }) => {
-    const modulePath: string | undefined =
-      Reflect.getMetadata(MODULE_PATH + modules.applicationId, metatype) ?? Reflect.getMetadata(MODULE_PATH, metatype);
+    const modulePath = modulePathOf(metatype, modules);
     return [controllers, providers].flatMap((wrappers) =>
       [...wrappers.values()].flatMap((wrapper) => {
         const type: unknown = wrapper.inject || !wrapper.metatype ? wrapper.instance?.constructor : wrapper.metatype;

@@ -1,17 +1,31 @@
+import type { ExecutionContext } from '@nestjs/common';
 import type { BlockException } from '../../kernel/errors/exceptions.js';
 import { ANYTHING, checkOption, checkOptions, FUNCTION, isRecord, oneOf } from '../../kernel/util/options.js';
 import { validateInline } from '../../rules/validation.js';
-import type { RouteOptions } from './route.decorators.js';
+import type { RouteOptions } from './route-options.js';
+
+type Key = string | number | boolean | bigint | null | undefined;
 
 /* eslint-disable @typescript-eslint/no-explicit-any -- so that a function can declare its adapter's request type */
+/** Gives a request's key. It may be async. */
+export type KeyFunction = (request: any, context: ExecutionContext) => Key | PromiseLike<Key>;
+
+/** A key function, and when to call it. */
+export interface StagedKey {
+  /** The function. */
+  read: KeyFunction;
+  /** Default `'afterGuards'`, which is whatever the guards have decided. */
+  stage?: 'beforeGuards' | 'afterGuards' | 'afterInterceptors';
+}
+
 /** The module's option `http`. */
 export interface HttpOptions {
   /** Rules for each HTTP route and GraphQL root field, counted apart. A route's own rules of a kind replace them. */
   defaultRules?: RouteOptions['rules'];
-  /** Names the caller, after the guards. There is no default, because a header proves nothing. */
-  origin?(request: any): string | number | null | undefined;
-  /** Keys that rules read as `keys.<name>`. One that misses what a guard sets is asked again after the guards. */
-  keys?: Readonly<Record<string, (request: any) => string | number | boolean | bigint | null | undefined>>;
+  /** Names the caller, once the guards have let it in. There is no default, because a header proves nothing. */
+  origin?: KeyFunction;
+  /** Keys that rules read as `keys.<name>`. A plain function is called after the guards, whatever they have decided. */
+  keys?: Readonly<Record<string, KeyFunction | StagedKey>>;
   /** Hears every refusal of a request. Default: refusals are summed into a log line, at most one a minute. */
   onBlocked?(error: BlockException, request: any): unknown;
   /** Whether to send `RateLimit` and `RateLimit-Policy`. Default true. `'legacy'` sends `X-RateLimit-*` instead. */
@@ -19,10 +33,22 @@ export interface HttpOptions {
 }
 /* eslint-enable @typescript-eslint/no-explicit-any */
 
+export interface ValidHttpOptions extends HttpOptions {
+  keys: Readonly<Record<string, Required<StagedKey>>>;
+}
+
 const WHERE = "SentinelModule's http";
 export const DEFAULT_RULES = `${WHERE}.defaultRules`;
 
-export function checkHttpOptions(options: HttpOptions = {}): HttpOptions {
+function checkKey(name: string, key: KeyFunction | StagedKey): Required<StagedKey> {
+  const staged = (isRecord(key) ? key : { read: key }) as StagedKey;
+  checkOption(WHERE, `keys.${name}`, staged.read ?? null, FUNCTION);
+  const stage = oneOf('beforeGuards', 'afterGuards', 'afterInterceptors');
+  checkOptions(`${WHERE}.keys.${name}`, staged, { read: FUNCTION, stage });
+  return { read: staged.read, stage: staged.stage ?? 'afterGuards' };
+}
+
+export function checkHttpOptions(options: HttpOptions = {}): ValidHttpOptions {
   checkOptions(WHERE, options, {
     defaultRules: ANYTHING,
     origin: FUNCTION,
@@ -30,9 +56,9 @@ export function checkHttpOptions(options: HttpOptions = {}): HttpOptions {
     onBlocked: FUNCTION,
     rateLimitHeaders: oneOf(true, false, 'legacy'),
   });
-  const { defaultRules = {}, origin, onBlocked, keys = {}, rateLimitHeaders = true } = options;
+  const { defaultRules = {}, origin, onBlocked, rateLimitHeaders = true } = options;
   // Here too, since every route may have replaced them.
   validateInline(defaultRules, 'each route', DEFAULT_RULES);
-  for (const [name, key] of Object.entries(keys)) checkOption(WHERE, `keys.${name}`, key ?? null, FUNCTION);
+  const keys = Object.fromEntries(Object.entries(options.keys ?? {}).map(([name, key]) => [name, checkKey(name, key)]));
   return { defaultRules, origin, onBlocked, keys, rateLimitHeaders };
 }

@@ -5,12 +5,13 @@ import { Attempt } from '../../kernel/attempt.js';
 import { Call } from '../../kernel/call.js';
 import { type CallContext, NO_CONTEXT } from '../../kernel/context.js';
 import type { BlockException } from '../../kernel/errors/exceptions.js';
-import { HANDLER } from './stages.js';
-import type { ClientListener } from './transport.js';
+import type { Operation } from '../../kernel/operation.js';
+import type { Answer, ClientListener } from '../transports/transport.js';
 
 /** Where an HTTP request keeps its `InboundCall`. */
 export const INBOUND = Symbol.for('nestjs-sentinel.inbound');
 
+const NO_BODY: Operation = { invoke() {} };
 const NO_ARGS: readonly unknown[] = [];
 const CONTEXTS: Record<Priority, CallContext> = {
   low: { ...NO_CONTEXT, priority: 'low' },
@@ -27,7 +28,7 @@ export class InboundCall implements ClientListener {
   private isAnswered = false;
 
   constructor(engine: Engine, priority: Priority) {
-    this.attempt = new Attempt(new Call(engine.inbound, HANDLER, undefined, NO_ARGS, CONTEXTS[priority], 1, false));
+    this.attempt = new Attempt(new Call(engine.inbound, NO_BODY, undefined, NO_ARGS, CONTEXTS[priority], 1, false));
     this.refusal = admit(this.attempt) ? undefined : (this.attempt.error as BlockException);
   }
 
@@ -46,8 +47,8 @@ export class InboundCall implements ClientListener {
     this.finished();
   }
 
-  responded(hasFailed: boolean): void {
-    if (hasFailed) this.attempt.fail();
+  responded(answer: Answer): void {
+    if (answer === 'failure') this.attempt.fail();
     this.finished();
   }
 
@@ -58,7 +59,7 @@ export class InboundCall implements ClientListener {
 
   private endIfOver(): void {
     const { attempt } = this;
-    if (!this.isAnswered || this.handlers > 0 || attempt.hasResponded) return;
+    if (!this.isAnswered || this.handlers > 0 || attempt.hasResponded || this.refusal !== undefined) return;
     attempt.respond();
     attempt.end();
     attempt.resource.runtime.inboundLatency.add(attempt.latencyMs, attempt.startedAt + attempt.latencyMs);

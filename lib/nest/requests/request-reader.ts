@@ -1,13 +1,11 @@
-import { HttpException } from '@nestjs/common';
+import { type ExecutionContext, HttpException } from '@nestjs/common';
 import type { Engine } from '../../core/engine.js';
 import type { RequestView } from '../../kernel/context.js';
-import { isThenable } from '../../kernel/util/promises.js';
+import { andThen, isThenable } from '../../kernel/util/promises.js';
 import { messageOf, quote } from '../../kernel/util/text.js';
 import { clientKey } from '../../policies/keys/address.js';
 import { keyOf, valueAt } from '../../policies/keys/key-reader.js';
-import type { HttpOptions } from './http-options.js';
-
-const KEYS = Symbol.for('nestjs-sentinel.keys');
+import type { ValidHttpOptions } from './http-options.js';
 
 interface Request {
   ip?: unknown;
@@ -16,97 +14,83 @@ interface Request {
   ips?: unknown;
   /** On Express. */
   app?: { get?(setting: string): unknown };
-  /** The answers that no guard can change, for all the handlers that serve the request. */
-  [KEYS]?: Map<string, Answer>;
 }
 
-type Answer = { key: string | undefined; error?: never } | { key?: never; error: unknown };
+/** What a function of the user's gave. Its error fails only those who read it. */
+type Result = { key: string | undefined; error?: never } | { key?: never; error: unknown };
 
-function ask(option: string, read: (request: object) => unknown, request: object): Answer {
-  let value: unknown;
-  try {
-    value = read(request);
-  } catch (cause) {
-    if (cause instanceof HttpException) return { error: cause };
-    return { error: new Error(`${option} threw, so the request cannot be judged: ${messageOf(cause)}`, { cause }) };
-  }
+/** Stands for the origin among the names of keys. */
+export const ORIGIN = '';
+
+function failed(option: string, cause: unknown): Result {
+  if (cause instanceof HttpException) return { error: cause };
+  return { error: new Error(`${option} threw, so the request cannot be judged: ${messageOf(cause)}`, { cause }) };
+}
+
+function resultOf(option: string, value: unknown): Result {
   const key = keyOf(value);
   if (key !== undefined || value === undefined || value === null) return { key };
-  // Nobody else will hear of its failure, which would end the process.
-  if (isThenable(value)) value.then(undefined, () => {});
-  const got = isThenable(value) ? 'a promise' : `a value of type ${quote(typeof value)}`;
-  return { error: new TypeError(`${option} returned ${got}, but must return text, a number or undefined at once.`) };
-}
-
-function unwrap(answer: Answer): string | undefined {
-  if ('error' in answer) throw answer.error;
-  return answer.key;
-}
-
-/** What came from the client. A guard may leave its findings in any other object, such as `raw` or `session`. */
-const CLIENT_FIELDS = new Set(['headers', 'body', 'query', 'params', 'cookies', 'signedCookies', 'ips', 'socket']);
-
-/** Tells `onDoubt` of each look at a field that a guard may yet set, as it does `user`, or add to. */
-function watched(request: object, onDoubt: () => void): object {
-  const look = (field: string | symbol): unknown => {
-    const value: unknown = Reflect.get(request, field);
-    if (typeof field !== 'string') return value;
-    if (value === undefined || value === null || (typeof value === 'object' && !CLIENT_FIELDS.has(field))) onDoubt();
-    return value;
+  const wanted = 'text, a number or undefined';
+  return {
+    error: new TypeError(`${option} returned a value of type ${quote(typeof value)}, but must return ${wanted}.`),
   };
-  return new Proxy(request, {
-    get: (_request, field) => look(field),
-    has: (_request, field) => look(field) !== undefined || field in request,
-  });
 }
 
 /** A request as rules see it. */
 export class RequestReader implements RequestView {
+  isRejected = false;
   private address: string | undefined = undefined;
-  /** The answers that depend on this handler's guards. */
-  private answers: Map<string, Answer> | undefined = undefined;
-  private areGuardsDone = false;
+  private results: Map<string, Result> | undefined = undefined;
 
   constructor(
     readonly request: Request,
-    private readonly options: HttpOptions,
+    private readonly context: ExecutionContext,
+    private readonly options: ValidHttpOptions,
     private readonly engine: Engine,
   ) {}
 
+  /** Empty until it has been loaded. */
+  get origin(): string {
+    return this.results?.has(ORIGIN) ? (this.key(ORIGIN) ?? '') : '';
+  }
+
   read(path: readonly string[]): unknown {
     if (path[0] === 'ip') return (this.address ??= this.readAddress());
-    return path[0] === 'keys' ? unwrap(this.answerOf(path[1])) : valueAt(this.request, path);
+    return path[0] === 'keys' ? this.key(path[1]) : valueAt(this.request, path);
   }
 
-  origin(): string {
-    const { origin } = this.options;
-    return origin === undefined ? '' : (unwrap(ask('http.origin', origin, this.request)) ?? '');
+  /** Calls each of these functions that has not been called yet. A promise only if one of them is async. */
+  load(names: readonly string[]): Promise<unknown> | undefined {
+    let pending: Promise<unknown>[] | undefined;
+    for (const name of names) {
+      const results = (this.results ??= new Map());
+      const kept = results.has(name) ? undefined : andThen(this.call(name), (result) => results.set(name, result));
+      if (kept instanceof Promise) (pending ??= []).push(kept);
+    }
+    return pending && Promise.all(pending);
   }
 
-  hasKey(name: string): boolean {
-    return this.answerOf(name).key !== undefined;
+  private key(name: string): string | undefined {
+    // A service that a guard calls asks too early for the answer to be kept, and cannot wait for it.
+    const result = this.results?.get(name) ?? this.call(name);
+    if (result instanceof Promise) return undefined;
+    if ('error' in result && !this.isRejected) throw result.error;
+    return result.key;
   }
 
-  /** Whether a guard may yet change the key. */
-  awaitsGuards(name: string): boolean {
-    return !this.areGuardsDone && this.answerOf(name) === this.answers?.get(name);
-  }
-
-  guardsAreDone(): void {
-    if (!this.areGuardsDone) this.answers = undefined;
-    this.areGuardsDone = true;
-  }
-
-  private answerOf(name: string): Answer {
-    const { request } = this;
-    const known = this.answers?.get(name) ?? request[KEYS]?.get(name);
-    if (known !== undefined) return known;
-    let dependsOnGuards = this.areGuardsDone;
-    const seen = dependsOnGuards ? request : watched(request, () => (dependsOnGuards = true));
-    const answer = ask(`http.keys.${name}`, this.options.keys![name], seen);
-    dependsOnGuards ||= answer.key === undefined && !('error' in answer);
-    (dependsOnGuards ? (this.answers ??= new Map()) : (request[KEYS] ??= new Map())).set(name, answer);
-    return answer;
+  private call(name: string): Result | Promise<Result> {
+    const { origin, keys } = this.options;
+    const [option, read] = name === ORIGIN ? ['http.origin', origin!] : [`http.keys.${name}`, keys[name].read];
+    try {
+      const value = read(this.request, this.context);
+      if (!isThenable(value)) return resultOf(option, value);
+      return Promise.resolve(value).then(
+        (awaited) => resultOf(option, awaited),
+        (error) => failed(option, error),
+      );
+    } catch (error) {
+      return failed(option, error);
+    }
   }
 
   private readAddress(): string | undefined {

@@ -1,73 +1,78 @@
 import type { CallHandler, CanActivate, ExecutionContext, NestInterceptor } from '@nestjs/common';
 import type { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
-import { Observable } from 'rxjs';
+import { defer, mergeAll, type Observable } from 'rxjs';
 import type { Engine } from '../../core/engine.js';
 import type { BlockException } from '../../kernel/errors/exceptions.js';
 import { isThenable } from '../../kernel/util/promises.js';
 import { messageOf } from '../../kernel/util/text.js';
+import {
+  contextWithoutHandler,
+  follow,
+  guardMessageHandlers,
+  type Handle,
+  installFollowing,
+  isFollowed,
+} from '../compat/enhancers.js';
 import { allSites } from '../methods/declarations.js';
-import { Ambient } from './ambient.js';
-import { Exchange } from './exchange.js';
-import { GraphqlEndpoints } from './graphql/endpoints.js';
-import { scanClasses } from './handlers.js';
-import type { HttpOptions } from './http-options.js';
-import { Front } from './http/front.js';
-import { enhanceMessageHandlers } from './message-enhancers.js';
+import { GraphqlEndpoints } from '../transports/graphql/endpoints.js';
+import { graphqlTransport } from '../transports/graphql/transport.js';
+import { installRetryAfter } from '../transports/http/retry-after.js';
+import { MESSAGING, TRANSPORTS } from '../transports/transports.js';
+import { type AppClass, scanClasses } from './handlers.js';
+import type { ValidHttpOptions } from './http-options.js';
+import { LoadShedHook } from './load-shed-hook.js';
 import { readMethods } from './methods.js';
-import { watchGuards } from './postponement.js';
 import { RefusalLog } from './refusal-log.js';
-import { RequestReader } from './request-reader.js';
-import { Routes } from './routes.js';
+import { RequestContext } from './request-context.js';
+import { RequestScope } from './request-scope.js';
+import { type Route, Routes } from './routes.js';
 import { RuleVetting } from './rule-vetting.js';
-import { type Carrier, EXCHANGE, provideSignals, wantsSignals } from './signal-parameter.js';
-import { TRANSPORTS } from './transports.js';
+import { provideSignals, wantsSignals } from './signal-parameter.js';
 
 export const REQUESTS = Symbol.for('nestjs-sentinel.requests');
 
-/** An app's stages. It is the guard and the interceptor of every handler, and meeting it twice counts nothing twice. */
+/** An app's routes, and what all of their requests share. It is the first guard of every handler. */
 export class Requests implements CanActivate, NestInterceptor {
-  readonly ambient: Ambient;
-  readonly front: Front;
-  readonly hasKeyFunctions: boolean;
+  readonly requestContext: RequestContext;
+  readonly loadShedHook: LoadShedHook;
   private readonly log: RefusalLog;
   private routes: Routes | undefined = undefined;
+  private graphql: GraphqlEndpoints | undefined = undefined;
+  private entities: Route | undefined = undefined;
 
   constructor(
     readonly engine: Engine,
-    readonly options: HttpOptions,
+    readonly options: ValidHttpOptions,
     private readonly modules: ModulesContainer,
     private readonly config: ApplicationConfig,
     adapterHost: HttpAdapterHost,
   ) {
-    this.hasKeyFunctions = Object.keys(options.keys ?? {}).length > 0;
-    if (this.hasKeyFunctions) watchGuards();
-    this.ambient = new Ambient(engine);
+    installFollowing();
+    installRetryAfter();
+    this.requestContext = new RequestContext(engine, options);
     this.log = new RefusalLog(engine);
-    this.front = new Front(this, adapterHost, config);
-    // Nest adds APP_GUARDs and APP_INTERCEPTORs once all providers are made, so these come first.
+    this.loadShedHook = new LoadShedHook(this, adapterHost, config);
+    // Nest adds APP_GUARDs once all providers are made, so this one comes first.
     config.addGlobalGuard(this);
-    config.addGlobalInterceptor(this);
   }
 
   /** What must be done before Nest binds any handler, which a hybrid app does ahead of all lifecycle hooks. */
   async prepare(): Promise<this> {
     // Naming every HTTP route is most of what a scan costs, and few of them matter here.
-    const toPrepare = TRANSPORTS.filter(({ prepare }) => prepare !== undefined);
-    const classes = scanClasses(this.modules, this.config, (type) => (wantsSignals(type) ? TRANSPORTS : toPrepare));
+    const classes = scanClasses(this.modules, this.config, (type) => (wantsSignals(type) ? TRANSPORTS : MESSAGING));
     const handlers = classes.flatMap((appClass) => appClass.handlers);
     provideSignals(handlers);
-    const transports = new Set(handlers.map(({ transport }) => transport));
-    if ([...transports].some(({ type }) => type === 'ws' || type === 'rpc')) enhanceMessageHandlers(this.modules, this);
-    for (const transport of transports) await transport.prepare?.();
+    const transports = MESSAGING.filter((it) => handlers.some(({ transport }) => transport === it));
+    if (transports.length > 0) guardMessageHandlers(this.modules, this);
+    for (const transport of transports) await transport.prepare!();
     return this;
   }
 
   /** Learns the routes, once the app has its prefix and versioning. Throws if a rule cannot work with them. */
-  start(): Routes {
-    if (this.routes !== undefined) return this.routes;
+  start(): void {
     const { engine, options } = this;
     const classes = scanClasses(this.modules, this.config);
-    const routes = new Routes(classes, engine, options.defaultRules);
+    const routes = (this.routes = new Routes(classes, engine, options));
     const sites = classes.flatMap(({ type }) => allSites(type.prototype));
     const vetting = new RuleVetting(routes.all, sites, options);
     const warnOfOrigins = readMethods(sites, engine, options);
@@ -77,30 +82,42 @@ export class Requests implements CanActivate, NestInterceptor {
     };
     engine.registry.vet = vet;
     vet(engine.registry.effective().map(({ kind, rule }) => [{ name: kind }, [rule]]));
-    this.ambient.staged = vetting.staged;
-    this.front.start(routes.all, new GraphqlEndpoints(this.modules, this.config, routes.all));
-    return (this.routes = routes);
+    this.requestContext.setStaged(vetting.staged);
+    const needQuery = routes.all.some(
+      ({ transport, priority }) => transport === graphqlTransport && priority !== 'normal',
+    );
+    this.graphql = new GraphqlEndpoints(this.modules, this.config, needQuery);
+    if (this.graphql.hasSubgraphs) this.entities = routes.withoutHandler(graphqlTransport, 'Query._entities');
+    this.loadShedHook.start(routes, this.graphql);
+  }
+
+  /** To be called once the GraphQL schemas are built. */
+  finishStart(): void {
+    this.graphql?.wrapEntities((resolve) => (...args) => {
+      return this.serve(this.entities!, contextWithoutHandler(args, 'graphql'), async () => resolve(...args));
+    });
   }
 
   close(): void {
     this.log.flush();
-    this.ambient.stop();
+    this.requestContext.stop();
   }
 
   canActivate(context: ExecutionContext): true | Promise<true> {
-    const exchange = this.exchangeOf(context);
-    return exchange === undefined || exchange.hasMetEarlyRules || exchange.meetEarlyRules();
+    const route = this.routeOf(context);
+    if (route === undefined) return true;
+    const scope = new RequestScope(this, route, context);
+    follow(context, scope);
+    return scope.beforeGuards();
   }
 
+  /** For a call that has not come through the guard. */
   intercept(context: ExecutionContext, next: CallHandler): Observable<unknown> {
-    const exchange = this.exchangeOf(context);
-    if (exchange === undefined || exchange.hasMetLateRules) return next.handle();
-    exchange.hasMetLateRules = true;
-    return new Observable((subscriber) => exchange.serve(next, subscriber));
-  }
-
-  readerOf(request: object): RequestReader {
-    return new RequestReader(request, this.options, this.engine);
+    const route = isFollowed(context) ? undefined : this.routeOf(context);
+    if (route === undefined) return next.handle();
+    return defer(() => this.serve(route, context, async () => next.handle()) as Promise<Observable<unknown>>).pipe(
+      mergeAll(),
+    );
   }
 
   report(refusal: BlockException, request: object): void {
@@ -117,12 +134,19 @@ export class Requests implements CanActivate, NestInterceptor {
     this.engine.warnOnce('onBlocked', `http.onBlocked threw: ${messageOf(error)}`);
   };
 
-  private exchangeOf(context: ExecutionContext): Exchange | undefined {
-    // A hybrid app's microservices may be listening before the app is initialised.
-    const route = this.start().find(context);
-    if (route === undefined) return undefined;
-    const carrier: Carrier = route.handler.transport.carrierOf(context);
-    const known = carrier[EXCHANGE];
-    return known?.route === route ? known : (carrier[EXCHANGE] = new Exchange(this, route, context));
+  private async serve(route: Route, context: ExecutionContext, handle: Handle): Promise<unknown> {
+    const scope = new RequestScope(this, route, context);
+    await scope.beforeGuards();
+    await scope.afterGuards(true);
+    return scope.run(handle, undefined);
+  }
+
+  private routeOf(context: ExecutionContext): Route | undefined {
+    // A hybrid app's microservices may be listening before its HTTP routes have their prefix.
+    const messageHandlers = (): AppClass[] =>
+      scanClasses(this.modules, this.config, () => MESSAGING).flatMap((it) =>
+        it.handlers.length > 0 ? { ...it, strays: [] } : [],
+      );
+    return (this.routes ??= new Routes(messageHandlers(), this.engine, this.options)).find(context);
   }
 }

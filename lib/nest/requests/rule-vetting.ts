@@ -8,7 +8,7 @@ import { ALL_ROUTES, type RulesByKind } from '../../rules/registry.js';
 import { type RuleProblem, RuleValidationError } from '../../rules/validation.js';
 import type { MethodSite } from '../methods/method-site.js';
 import type { HttpOptions } from './http-options.js';
-import type { Route } from './routes.js';
+import type { HandlerRoute } from './routes.js';
 
 /** Refuses the rules that are valid by themselves, but would do nothing in this app. */
 export class RuleVetting {
@@ -19,7 +19,7 @@ export class RuleVetting {
   private readonly deadEnds = new Map<string, string>();
 
   constructor(
-    routes: readonly Route[],
+    routes: readonly HandlerRoute[],
     sites: readonly MethodSite[],
     private readonly options: HttpOptions,
   ) {
@@ -27,9 +27,9 @@ export class RuleVetting {
       const count = site.signature.variadic ? Infinity : site.signature.parameterCount - site.filled.length;
       this.parameterCounts.set(site.resourceName, Math.max(count, this.parameterCounts.get(site.resourceName) ?? 0));
     }
-    this.staged = new Set(routes.flatMap(({ gates }) => gates.map(({ resource }) => resource.name)));
-    for (const { handler, name, gates, isMethod } of routes) {
-      const isSkipped = gates.length === 0 && !isMethod;
+    this.staged = new Set(routes.flatMap(({ stages }) => stages.resources.map(({ name }) => name)));
+    for (const { handler, name, stages, isMethod } of routes) {
+      const isSkipped = stages.resources.length === 0 && !isMethod;
       const reason = isSkipped
         ? 'its handler has @SkipSentinel'
         : `its handler counts as ${quote(name)}. Use that name`;

@@ -2,7 +2,7 @@ import { type CallHandler, type ExecutionContext, Inject, Injectable, type NestI
 import type { Observable } from 'rxjs';
 import { REQUESTS } from './requests.js';
 
-/** Applies a route's rules. The module does so for every route itself; adding this by hand counts nothing twice. */
+/** Applies a route's rules to a call that the module has not judged already, so binding it counts nothing twice. */
 @Injectable()
 export class SentinelInterceptor implements NestInterceptor {
   constructor(@Inject(REQUESTS) private readonly requests?: NestInterceptor) {}

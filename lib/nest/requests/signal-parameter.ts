@@ -1,27 +1,34 @@
 import { createParamDecorator, type Type } from '@nestjs/common';
 import { allDeclarations, ownDeclarations } from '../methods/declarations.js';
-import type { Exchange } from './exchange.js';
-import type { Handler } from './handlers.js';
-import { TRANSPORTS } from './transports.js';
+import type { RouteHandler } from './handlers.js';
 
-export const EXCHANGE = Symbol.for('nestjs-sentinel.exchange');
+const CURRENT = Symbol.for('nestjs-sentinel.signal-source');
 
-export interface Carrier {
-  [EXCHANGE]?: Exchange;
+interface SignalSource {
+  readonly signal: AbortSignal;
 }
 
-const RequestSignal = createParamDecorator((_data: unknown, context) => {
-  const transports = TRANSPORTS.filter(({ type }) => type === context.getType());
-  const exchanges = transports.map((transport) => (transport.carrierOf(context) as Carrier | undefined)?.[EXCHANGE]);
-  return exchanges.find(Boolean)?.signal;
-});
+/** Process-wide, because the decorator and the module may come from different builds of this package. */
+const current = ((globalThis as { [CURRENT]?: { source?: SignalSource } })[CURRENT] ??= {});
+
+const RequestSignal = createParamDecorator(() => current.source?.signal);
+
+/** Nest reads a handler's parameters as `handle` is called, before it awaits anything. */
+export function withSignalSource<T>(source: SignalSource, handle: () => T): T {
+  current.source = source;
+  try {
+    return handle();
+  } finally {
+    current.source = undefined;
+  }
+}
 
 export function wantsSignals(type: Type): boolean {
   return allDeclarations(type.prototype).some(({ signals }) => signals.size > 0);
 }
 
 /** Has Nest pass the request's signal where a handler has `@SentinelSignal()`. Other handlers never make one. */
-export function provideSignals(handlers: readonly Handler[]): void {
+export function provideSignals(handlers: readonly RouteHandler[]): void {
   for (const { type, key } of handlers) {
     if (!allDeclarations(type.prototype).some(({ signals }) => signals.has(key))) continue;
     let prototype: object = type.prototype;

@@ -1,66 +1,93 @@
-import { Attempt } from '../../kernel/attempt.js';
-import { Call } from '../../kernel/call.js';
-import type { CallContext } from '../../kernel/context.js';
-import type { Operation } from '../../kernel/operation.js';
-import type { Plan } from '../../kernel/plan.js';
+import { Plan } from '../../kernel/plan.js';
+import type { Policy } from '../../kernel/policy.js';
 import type { Resource } from '../../kernel/runtime/resource.js';
 import { type KindedRule, needsOf, requestPathsOf } from '../../rules/needs.js';
+import type { ValidHttpOptions } from './http-options.js';
 
-/** A request is admitted twice: ahead of the app's guards, and after them. */
-export type Stage = 'early' | 'late';
-
-/** Nest runs the handler, so the engine has nothing to invoke. */
-export const HANDLER: Operation = { invoke() {}, facesClient: true };
-
-const NO_ARGS: readonly unknown[] = [];
-
-export function isEarly(policy: KindedRule): boolean {
-  const needs = needsOf(policy);
-  return needs.beforeGuards === true && !needs.origin && requestPathsOf(needs).every(([root]) => root !== 'user');
+/** One admission of a request, to its route's rules and those of `*` together. */
+export interface Stage {
+  readonly plan: Plan;
+  /** The names of the keys that its rules read. */
+  readonly keys: readonly string[];
+  readonly isEmpty: boolean;
 }
 
-/** A resource whose rules are split between the stages. */
-export class StagedResource {
-  private whole: Plan | undefined = undefined;
-  private early!: Plan;
-  private late!: Plan;
-
-  constructor(readonly resource: Resource) {}
-
-  planOf(stage: Stage): Plan {
-    if (this.whole !== this.resource.plan) this.split();
-    return stage === 'early' ? this.early : this.late;
-  }
-
-  private split(): void {
-    const { resource } = this;
-    this.whole = resource.plan;
-    this.early = resource.planOf(resource.policies.filter(isEarly));
-    this.late = resource.planOf(resource.policies.filter((policy) => !isEarly(policy)));
-  }
+export interface Stages {
+  /** Ahead of the guards. It only spends. */
+  readonly early: Stage;
+  /** In the place of `main`, for a request that a guard has rejected. It only spends. */
+  readonly rejected: Stage;
+  /** After the guards. Here the request counts as a call, and takes its slots. */
+  readonly main: Stage;
+  /** Whether `main` has to wait for the interceptors too. */
+  readonly followsInterceptors: boolean;
 }
 
-export class StagedCall extends Call {
+export type StageName = 'early' | 'rejected' | 'main';
+
+/** When all that a rule needs is known, from the earliest moment to the latest. */
+const MOMENTS = ['beforeGuards', 'afterGuards', 'allowed', 'afterInterceptors'] as const;
+type Moment = (typeof MOMENTS)[number];
+
+export function keyNamesOf(rules: readonly KindedRule[]): string[] {
+  const paths = rules.flatMap((rule) => requestPathsOf(needsOf(rule)));
+  return [...new Set(paths.flatMap(([root, name]) => (root === 'keys' ? name : [])))];
+}
+
+/** Sorts the rules of a route's resources into stages, anew whenever they change. */
+export class RouteStages {
+  private plans: readonly Plan[] = [];
+  private usual!: Stages;
+  private withPendingBody: Stages | undefined = undefined;
+
+  /** @param resources The route's own and `*`, as far as it enters them. */
   constructor(
-    private readonly staged: StagedResource,
-    private readonly stage: Stage,
-    context: CallContext,
+    readonly resources: readonly Resource[],
+    private readonly keys: ValidHttpOptions['keys'],
   ) {
-    super(staged.resource, HANDLER, undefined, NO_ARGS, context, 1, !staged.resource.runtime.isClosed);
+    this.refresh();
   }
 
-  override currentPlan(): Plan {
-    return this.staged.planOf(this.stage);
+  current(isBodyPending: boolean): Stages {
+    const { resources, plans } = this;
+    for (let index = 0; index < plans.length; index++) if (resources[index].plan !== plans[index]) this.refresh();
+    if (!isBodyPending) return this.usual;
+    // A header that claims a multipart body must not get failed logins past their count.
+    return (this.withPendingBody ??= { ...this.sort(true), rejected: this.usual.rejected });
   }
 
-  override createAttempt(): Attempt {
-    return this.stage === 'late' ? new Attempt(this) : new EarlyAttempt(this);
+  private refresh(): void {
+    this.plans = this.resources.map(({ plan }) => plan);
+    this.usual = this.sort(false);
+    this.withPendingBody = undefined;
   }
-}
 
-/** It only spends. It is not counted and needs no end, so that a request counts as one call. */
-class EarlyAttempt extends Attempt {
-  override start(now: number): void {
-    for (const listener of this.plan.startListeners) listener.onStart(this, now);
+  private sort(isBodyPending: boolean): Stages {
+    const policies = this.resources.flatMap((resource) => resource.policies).sort((a, b) => a.order - b.order);
+    const at = (...moments: Moment[]): Policy[] =>
+      policies.filter((policy) => moments.includes(this.momentOf(policy, isBodyPending)));
+    return {
+      early: this.stageOf(at('beforeGuards')),
+      rejected: this.stageOf(at('afterGuards')),
+      main: this.stageOf(at('afterGuards', 'allowed', 'afterInterceptors')),
+      followsInterceptors: at('afterInterceptors').length > 0,
+    };
+  }
+
+  private momentOf(policy: Policy, isBodyPending: boolean): Moment {
+    const needs = needsOf(policy);
+    const moments = requestPathsOf(needs).map(([root, name]): Moment => {
+      const moment = root === 'keys' ? this.keys[name]?.stage : root === 'user' ? 'allowed' : 'beforeGuards';
+      const mayReadBody = root === 'body' || moment === 'afterGuards';
+      return isBodyPending && mayReadBody ? 'afterInterceptors' : moment;
+    });
+    moments.push(needs.beforeGuards && !needs.origin ? 'beforeGuards' : 'allowed');
+    return MOMENTS[Math.max(...moments.map((moment) => MOMENTS.indexOf(moment)))];
+  }
+
+  private stageOf(policies: Policy[]): Stage {
+    const plan = this.resources[0]?.planOf(policies) ?? new Plan([]);
+    const isEmpty = plan.checks.length + plan.startListeners.length === 0;
+    return { plan, keys: isEmpty ? [] : keyNamesOf(policies), isEmpty };
   }
 }

@@ -39,7 +39,7 @@ export class Ticket extends Link implements Grant, Gate, Permit {
   }
 
   commit(attempt: Attempt): void {
-    attempt.addPermit(this);
+    attempt.addPermit(this, this.check.resource);
     if (attempt.isWaiting) attempt.addGate(this);
     else this.pool.occupy(this);
   }

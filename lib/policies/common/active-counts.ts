@@ -1,9 +1,12 @@
 import type { Attempt } from '../../kernel/attempt.js';
 import type { Policy } from '../../kernel/policy.js';
+import type { Resource } from '../../kernel/runtime/resource.js';
 
 /** Running calls by key. It needs no limit, because a key is kept only while a call holds it. */
 export class ActiveCounts {
   private readonly counts = new Map<string, number>();
+
+  constructor(protected readonly resource: Resource) {}
 
   of(key: string): number {
     return this.counts.get(key) ?? 0;
@@ -12,7 +15,7 @@ export class ActiveCounts {
   /** Counts the call until it ends. */
   add(key: string, attempt: Attempt): void {
     this.counts.set(key, this.of(key) + 1);
-    attempt.addPermit({ nextPermit: undefined, release: () => this.remove(key) });
+    attempt.addPermit({ nextPermit: undefined, release: () => this.remove(key) }, this.resource);
   }
 
   private remove(key: string): void {
@@ -25,11 +28,11 @@ export class ActiveCounts {
 /** The calls that are running only because a dry run let them. The enforced rule would have had their slots free. */
 export class DryRunCount extends ActiveCounts {
   constructor(private readonly policy: Policy) {
-    super();
+    super(policy.resource);
   }
 
   /** Once the rule is enforced, every running call counts. */
   excess(key: string): number {
-    return this.policy.resource.runtime.isDryRun(this.policy.rule) ? this.of(key) : 0;
+    return this.resource.runtime.isDryRun(this.policy.rule) ? this.of(key) : 0;
   }
 }

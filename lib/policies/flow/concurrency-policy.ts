@@ -18,7 +18,7 @@ export class FlowConcurrencyPolicy extends Policy<ValidFlowRule> implements Chec
   constructor(rule: ValidFlowRule, resource: Resource, previous: Policy | undefined) {
     super(rule, resource);
     if (rule.when === undefined || rule.strategy === 'relate') return;
-    this.own = (previous instanceof FlowConcurrencyPolicy && previous.own) || new ActiveCounts();
+    this.own = (previous instanceof FlowConcurrencyPolicy && previous.own) || new ActiveCounts(resource);
   }
 
   join(plan: Plan): void {

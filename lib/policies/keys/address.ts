@@ -1,6 +1,8 @@
 import ipaddr from 'ipaddr.js';
 
 const MAPPED = '::ffff:';
+const NAT64 = ipaddr.IPv6.parseCIDR('64:ff9b::/96');
+const LOCAL_NAT64 = ipaddr.IPv6.parseCIDR('64:ff9b:1::/48');
 // Some proxies forward a port, which differs with each connection.
 const DECORATED = /^\[(.+)\](?::\d+)?$|^([\d.]+):\d+$|^(.+:.*)\/64$/;
 
@@ -10,7 +12,11 @@ export function addressKey(text: string): string | undefined {
   if (ipaddr.IPv4.isValidFourPartDecimal(address)) return address;
   if (!ipaddr.IPv6.isValid(address)) return undefined;
   const parsed = ipaddr.IPv6.parse(address);
-  if (parsed.isIPv4MappedAddress()) return parsed.toIPv4Address().toString();
+  const range = parsed.range();
+  if (range === 'ipv4Mapped' || parsed.match(NAT64))
+    return ipaddr.fromByteArray(parsed.toByteArray().slice(12)).toString();
+  // These prefixes belong to a translator or a relay, and only the rest tells its clients apart.
+  if (range === 'teredo' || parsed.match(LOCAL_NAT64)) return parsed.toString();
   return `${new ipaddr.IPv6([...parsed.parts.slice(0, 4), 0, 0, 0, 0]).toString()}/64`;
 }
 

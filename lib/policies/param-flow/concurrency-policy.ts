@@ -16,7 +16,7 @@ export class KeyConcurrencyPolicy extends Policy<ValidParamFlowRule> implements 
 
   constructor(rule: ValidParamFlowRule, resource: Resource, previous: Policy | undefined) {
     super(rule, resource);
-    this.active = previous instanceof KeyConcurrencyPolicy ? previous.active : new ActiveCounts();
+    this.active = previous instanceof KeyConcurrencyPolicy ? previous.active : new ActiveCounts(resource);
   }
 
   join(plan: Plan): void {

@@ -4,7 +4,7 @@ import type { Attempt } from '../../kernel/attempt.js';
 import type { Resource } from '../../kernel/runtime/resource.js';
 import { quote } from '../../kernel/util/text.js';
 import { CallFilter } from '../common/call-filter.js';
-import { KeyReader, MISSING_KEY, NOT_APPLICABLE, tableKeyOf } from '../keys/key-reader.js';
+import { keyOf, KeyReader, MISSING_KEY, NOT_APPLICABLE, tableKeyOf } from '../keys/key-reader.js';
 import { keyOfItem } from './item.js';
 import type { ValidParamFlowRule } from './schema.js';
 
@@ -36,6 +36,8 @@ export class KeySelector {
     const value = this.reader.read(attempt);
     if (typeof value === 'string') return shortKey(value);
     if (value === NOT_APPLICABLE) return this.skip(attempt);
+    // Under a shared key, strangers could turn everybody's 401 into a 429.
+    if (attempt.context.request?.isRejected && this.reader.readsRequest && keyOf(value) === undefined) return undefined;
     // Only a whole argument: a client could otherwise send an empty list in a field, and never be counted.
     if (!Array.isArray(value) || this.reader.path.length > 0) return this.keyFor(value);
     return this.keysIn(value);

@@ -6,7 +6,7 @@ import { Controller, Get, Header, Res, type Type, VERSION_NEUTRAL } from '@nestj
 import { HttpAdapterHost } from '@nestjs/core';
 import { engineOf } from '../../core/engine.js';
 import { Sentinel } from '../../core/sentinel.js';
-import { SkipSentinel } from '../../nest/requests/route.decorators.js';
+import { SkipSentinel } from '../../nest/decorators/route.decorators.js';
 import { PROMETHEUS_CONTENT_TYPE, prometheusPieces } from './text.js';
 
 const CHARACTERS_PER_TURN = 1 << 20;

@@ -1,0 +1,48 @@
+import type { ExecutionContext } from '@nestjs/common';
+import type { ApplicationConfig } from '@nestjs/core';
+import type { Candidate } from '../compat/route-paths.js';
+
+/** What a response's status says of the call. A mistake is the caller's. */
+export type Answer = 'success' | 'mistake' | 'failure';
+
+export interface ClientListener {
+  /** The client has gone before it had its answer. */
+  left(): void;
+  /** The response has begun. Only from a transport with `hasResponse`. */
+  responded(answer: Answer): void;
+  /** The response is complete. Only from a transport with `hasResponse`. */
+  finished(): void;
+}
+
+/** A way into the app. The stages are the same for all; this is what differs. Each is listed in transports.ts. */
+export interface Transport {
+  /** What `context.getType()` says of its calls. */
+  readonly type: string;
+  /** Whether a response may outlive its handler. If so, `watch` must report `finished` or `left` of every call. */
+  readonly hasResponse?: boolean;
+  /** Whether a call is still handled if its client has left before the handler could start. */
+  readonly outlivesClient?: boolean;
+  /** The handler's resource, then any other names that it answers to. Empty if it is no handler of this transport. */
+  namesOf(candidate: Candidate, config: ApplicationConfig): string[];
+  /** Whether the handler's caller gets no answer, and so would never hear of a refusal. */
+  isOneWay?(candidate: Candidate): boolean;
+  /** Called while the app is built, if it has a handler of this transport. Only here may its package be loaded. */
+  prepare?(): Promise<void>;
+  /** The object that `paramPath` reads (`ip`, `headers`, `body`, `user`, ...) and the `http` options' functions get. */
+  requestOf(context: ExecutionContext): object;
+  /** The adapter's request that the call arrived in. It meets the system rules once, for all of its calls. */
+  httpRequestOf?(context: ExecutionContext): object | undefined;
+  /** Whether the body has yet to be parsed, by an interceptor. */
+  isBodyPending?(request: object): boolean;
+  /** Tells `listener` of the client, also if it has gone already. May return what stops that. */
+  watch?(context: ExecutionContext, listener: ClientListener): (() => void) | void;
+  /** Holds back what the client streams, and returns what lets it flow once the handler has started. */
+  pauseInput?(context: ExecutionContext): (() => void) | undefined;
+  /** Whether the caller has withdrawn the call, so that its handler must not start. */
+  isWithdrawn?(context: ExecutionContext): boolean;
+  /** Whether the handler's stream ends only when its client leaves. */
+  isEndless?(context: ExecutionContext): boolean;
+  /** Whether an error is a caller's mistake in this transport's own idiom. */
+  isMistake?(error: unknown): boolean;
+  setHeader?(context: ExecutionContext, name: string, value: string): void;
+}
