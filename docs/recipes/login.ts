@@ -12,7 +12,7 @@ function accountOf(email: unknown): string {
 }
 
 export const options: SentinelModuleOptions = {
-  http: { keys: { account: (request) => accountOf(request.body?.email) } },
+  http: { keys: { account: { stage: 'beforeGuards', read: (request) => accountOf(request.body?.email) } } },
   rules: {
     paramFlow: [
       { resource: 'POST /login', paramPath: 'ip', count: 20, durationInSec: 60 },

@@ -16,7 +16,7 @@ export class RequestCall extends Call {
   constructor(
     private readonly route: Route,
     readonly stage: StageName,
-    private readonly isBodyPending: boolean,
+    private readonly request: { readonly isBodyPending: boolean },
     context: CallContext,
   ) {
     const [resource] = route.stages.resources;
@@ -24,7 +24,7 @@ export class RequestCall extends Call {
   }
 
   override currentPlan(): Plan {
-    return this.route.stages.current(this.isBodyPending)[this.stage].plan;
+    return this.route.stages.current(this.request)[this.stage].plan;
   }
 
   override resourceOf(check: Check): Resource {
@@ -51,6 +51,7 @@ export class RequestCall extends Call {
 /** It is not counted and needs no end, so that a request counts as one call. */
 class SpendingAttempt extends Attempt {
   override start(now: number): void {
+    this.startedAt = now;
     for (const listener of this.plan.startListeners) listener.onStart(this, now);
   }
 }

@@ -10,7 +10,7 @@ import type { Follower, Handle } from '../compat/enhancers.js';
 import { incompatibility } from '../compat/patch.js';
 import type { Answer, ClientListener } from '../transports/transport.js';
 import type { InboundCall } from './inbound-call.js';
-import { rateLimitHeaders, tightestQuota } from './rate-limit-headers.js';
+import { tightestQuota, writeRateLimitHeaders } from './rate-limit-headers.js';
 import { RequestAttempt } from './request-attempt.js';
 import { RequestCall } from './request-call.js';
 import { ORIGIN, RequestReader } from './request-reader.js';
@@ -35,7 +35,7 @@ type Reply = 'pending' | 'begun' | 'complete' | 'abandoned';
  */
 export class RequestScope implements Follower, ClientListener {
   private readonly reader: RequestReader;
-  private readonly isBodyPending: boolean;
+  private wasBodyPending: boolean | undefined = undefined;
   private readonly resumeInput: (() => void) | undefined;
   /** The latest stage. */
   private call: RequestCall | undefined = undefined;
@@ -62,7 +62,6 @@ export class RequestScope implements Follower, ClientListener {
   ) {
     const request = route.transport.requestOf(context);
     this.reader = new RequestReader(request, context, host.options, host.engine);
-    this.isBodyPending = route.transport.isBodyPending?.(request) === true;
     this.resumeInput = route.transport.pauseInput?.(context);
   }
 
@@ -73,6 +72,11 @@ export class RequestScope implements Follower, ClientListener {
     if (this.attempt?.outcome === 'timeout') this.controller.abort(this.attempt.error);
     else if (this.reply === 'abandoned') this.controller.abort(CLIENT_LEFT);
     return this.controller.signal;
+  }
+
+  /** As it was when a stage first asked, so that all stages agree. */
+  get isBodyPending(): boolean {
+    return (this.wasBodyPending ??= this.route.transport.isBodyPending?.(this.reader.request) === true);
   }
 
   beforeGuards(): true | Promise<true> {
@@ -137,7 +141,7 @@ export class RequestScope implements Follower, ClientListener {
   }
 
   private get stages(): Stages {
-    return this.route.stages.current(this.isBodyPending);
+    return this.route.stages.current(this);
   }
 
   private callContext(): CallContext {
@@ -174,7 +178,7 @@ export class RequestScope implements Follower, ClientListener {
       if (refusal !== undefined) return rejectSoon(this.hasRun ? refusal : this.publish(refusal));
       if (route.stages.resources.length === 0) return this.admitted(undefined);
     }
-    const call = (this.call = new RequestCall(route, name, this.isBodyPending, context));
+    const call = (this.call = new RequestCall(route, name, this, context));
     const step = call.next();
     if (!(step instanceof Promise)) return this.decided(call, step);
     if (this.reply === 'abandoned') call.cancel(CLIENT_LEFT);
@@ -207,9 +211,9 @@ export class RequestScope implements Follower, ClientListener {
   private advertise(quota: Quota | undefined): void {
     const { transport } = this.route;
     const style = this.host.options.rateLimitHeaders;
-    if (quota === this.quota || transport.setHeader === undefined || !style) return;
-    const headers = rateLimitHeaders((this.quota = quota)!, style === 'legacy');
-    for (const [name, value] of headers) transport.setHeader(this.context, name, value);
+    if (quota === this.quota || transport.headerWriterOf === undefined || !style) return;
+    this.quota = quota;
+    writeRateLimitHeaders(quota!, style === 'legacy', transport.headerWriterOf(this.context));
   }
 
   private callHandler(handle: Handle, isIntercepted: boolean): Promise<unknown> {
@@ -324,13 +328,12 @@ export class RequestScope implements Follower, ClientListener {
   /** Gives the error back, after reporting it if it is a refusal. */
   private publish(error: unknown): unknown {
     if (!(error instanceof BlockException)) return error;
-    const { route, isBodyPending } = this;
     // Ahead of the guards, the main stage cannot be asked: nobody knows yet who is calling.
     for (const name of new Set(['early', this.call?.stage ?? 'early'] as const)) {
       const { checks } = this.stages[name].plan;
       if (error.retryAfterMs === undefined || checks.length === 0 || checks.some(({ rule }) => rule === error.rule))
         continue;
-      new RequestCall(route, name, isBodyPending, this.callContext()).lengthenWait(error);
+      new RequestCall(this.route, name, this, this.callContext()).lengthenWait(error);
     }
     this.host.report(error, this.reader.request);
     return error;

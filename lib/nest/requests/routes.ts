@@ -28,7 +28,7 @@ export interface HandlerRoute extends Route {
 }
 
 /** Nest runs the handler, so the engine has nothing to invoke. */
-const HANDLER: Operation = { invoke() {}, facesClient: true };
+const HANDLER: Operation = { invoke() {}, facesClient: true, hidesEntry: true };
 
 /** The app's routes. Making it declares their resources and their rules. */
 export class Routes {

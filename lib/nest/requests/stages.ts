@@ -38,6 +38,7 @@ export function keyNamesOf(rules: readonly KindedRule[]): string[] {
 export class RouteStages {
   private plans: readonly Plan[] = [];
   private usual!: Stages;
+  /** Undefined if no rule may read the body. */
   private withPendingBody: Stages | undefined = undefined;
 
   /** @param resources The route's own and `*`, as far as it enters them. */
@@ -48,18 +49,18 @@ export class RouteStages {
     this.refresh();
   }
 
-  current(isBodyPending: boolean): Stages {
+  current(request: { readonly isBodyPending: boolean }): Stages {
     const { resources, plans } = this;
     for (let index = 0; index < plans.length; index++) if (resources[index].plan !== plans[index]) this.refresh();
-    if (!isBodyPending) return this.usual;
-    // A header that claims a multipart body must not get failed logins past their count.
-    return (this.withPendingBody ??= { ...this.sort(true), rejected: this.usual.rejected });
+    return this.withPendingBody !== undefined && request.isBodyPending ? this.withPendingBody : this.usual;
   }
 
   private refresh(): void {
     this.plans = this.resources.map(({ plan }) => plan);
     this.usual = this.sort(false);
-    this.withPendingBody = undefined;
+    const pending = this.sort(true);
+    // A header that claims a multipart body must not get failed logins past their count.
+    this.withPendingBody = pending.followsInterceptors ? { ...pending, rejected: this.usual.rejected } : undefined;
   }
 
   private sort(isBodyPending: boolean): Stages {

@@ -5,6 +5,8 @@ import type { Candidate } from '../compat/route-paths.js';
 /** What a response's status says of the call. A mistake is the caller's. */
 export type Answer = 'success' | 'mistake' | 'failure';
 
+export type HeaderWriter = (name: string, value: string) => void;
+
 export interface ClientListener {
   /** The client has gone before it had its answer. */
   left(): void;
@@ -44,5 +46,6 @@ export interface Transport {
   isEndless?(context: ExecutionContext): boolean;
   /** Whether an error is a caller's mistake in this transport's own idiom. */
   isMistake?(error: unknown): boolean;
-  setHeader?(context: ExecutionContext, name: string, value: string): void;
+  /** Undefined once it is too late for headers. */
+  headerWriterOf?(context: ExecutionContext): HeaderWriter | undefined;
 }

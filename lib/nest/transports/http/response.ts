@@ -2,7 +2,7 @@ import type { ServerResponse } from 'node:http';
 import type { ServerHttp2Stream } from 'node:http2';
 import { isMistakeStatus } from '../../../kernel/errors/outcome.js';
 import { watchConnection } from '../connection.js';
-import type { Answer, ClientListener } from '../transport.js';
+import type { Answer, ClientListener, HeaderWriter } from '../transport.js';
 
 /** Express hands out Node's own response. Fastify keeps it in `raw`, and its own headers apart. */
 export type AdapterResponse = ServerResponse & { raw?: ServerResponse; header(name: string, value: string): unknown };
@@ -17,6 +17,11 @@ function answerOf({ statusCode }: ServerResponse): Answer {
 
 export function watchResponse(adapterResponse: AdapterResponse, listener: ClientListener): void {
   const response = adapterResponse.raw ?? adapterResponse;
+  // First, because each property of an Express response is slow to read. On HTTP/2 this is also true of a reset stream.
+  if (response.writableFinished && streamOf(response) === undefined) {
+    listener.responded(answerOf(response));
+    return listener.finished();
+  }
   if (response.headersSent) listener.responded(answerOf(response));
   else watchHeaders(response, listener);
   const stream = streamOf(response);
@@ -26,7 +31,7 @@ export function watchResponse(adapterResponse: AdapterResponse, listener: Client
 }
 
 function watchHttp1(response: ServerResponse, onClose: () => void): void {
-  if (response.writableFinished || response.destroyed || response.req.socket?.destroyed) return onClose();
+  if (response.destroyed || response.req.socket?.destroyed) return onClose();
   response.on('close', onClose);
   // A response that waits behind another on its connection is never told that the connection has closed.
   if (response.socket === null) response.on('close', watchConnection(response.req.socket, 'close', onClose));
@@ -54,7 +59,7 @@ function watchHeaders(response: ServerResponse, listener: ClientListener): void 
   response.writeHead = notingWriteHead;
 }
 
-export function setHeader(response: AdapterResponse, name: string, value: string): void {
-  if (response.raw !== undefined) response.header(name, value);
-  else if (!response.headersSent) response.setHeader(name, value);
+export function headerWriterOf(response: AdapterResponse): HeaderWriter | undefined {
+  if (response.raw !== undefined) return (name, value) => response.header(name, value);
+  return response.headersSent ? undefined : (name, value) => response.setHeader(name, value);
 }

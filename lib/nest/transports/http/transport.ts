@@ -2,7 +2,7 @@ import type { ExecutionContext } from '@nestjs/common';
 import { SSE_METADATA } from '@nestjs/common/constants.js';
 import { declarationOf } from '../../compat/route-paths.js';
 import type { Transport } from '../transport.js';
-import { setHeader, watchResponse } from './response.js';
+import { headerWriterOf, watchResponse } from './response.js';
 
 const requestOf = (context: ExecutionContext): object => context.getArgByIndex(0);
 
@@ -24,5 +24,5 @@ export const httpTransport: Transport = {
   isEndless: (context) => Reflect.hasMetadata(SSE_METADATA, context.getHandler()),
   // By then a quick handler has been answered, and its response needs no listeners.
   watch: (context, listener) => process.nextTick(watchResponse, context.getArgByIndex(1), listener),
-  setHeader: (context, name, value) => setHeader(context.getArgByIndex(1), name, value),
+  headerWriterOf: (context) => headerWriterOf(context.getArgByIndex(1)),
 };
