@@ -4,6 +4,7 @@ export type { ResourceClassOptions, ResourceHandler, ResourceOptions } from './n
 export { SentinelResource, type ResourceDecorator } from './nest/decorators/sentinel-resource.decorator.js';
 export { SentinelEntry, SentinelSignal } from './nest/decorators/parameter.decorators.js';
 export type { SentinelModuleAsyncOptions, SentinelModuleOptions } from './nest/module-options.js';
+export type { EventChoices, EventOptions, LimitChoice } from './nest/requests/event-options.js';
 export type { HttpOptions, KeyFunction, StagedKey } from './nest/requests/http-options.js';
 export { SentinelRoute, SkipSentinel } from './nest/decorators/route.decorators.js';
 export type { RouteOptions } from './nest/requests/route-options.js';

@@ -20,6 +20,7 @@ install_app() {
 check_nest() {
   echo "Installing $1 beside Nest $2 ($4)"
   install_app "$4" "$1" "@nestjs/common@$2" "@nestjs/core@$2" reflect-metadata rxjs "typescript@$3" @types/node@20
+  for entry in '' /dashboard /prometheus; do node --input-type=module -e "import 'nestjs-sentinel$entry'"; done
   cp "$repo"/scripts/consumer/{main,dashboard,exporters,redis}.ts .
   local tsc=(node_modules/.bin/tsc --strict --skipLibCheck --target es2022 --types node "${@:6}")
   "${tsc[@]}" main.ts --experimentalDecorators --emitDecoratorMetadata

@@ -17,6 +17,8 @@ export interface ResourceSnapshot extends Counts {
   retries: number;
   /** Repeats that its budget denied. */
   retriesDenied: number;
+  /** Events that were given up without being handled. */
+  dropped: number;
   /** Bodies that are running. */
   active: number;
   /** Those of `active` that still hold their slot after a timeout or their caller's leaving. */
@@ -48,6 +50,7 @@ export function snapshotOf(resource: Resource): ResourceSnapshot {
     blockedByRule: Array.from(stats.byRule?.values() ?? [], (refusals) => ({ ...refusals })),
     retries: stats.retries,
     retriesDenied: stats.retriesDenied,
+    dropped: stats.dropped,
     active: scope.active,
     overdue,
     queued,

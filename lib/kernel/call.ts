@@ -5,7 +5,7 @@ import { type BlockException, FailedResultException } from './errors/exceptions.
 import { isFailed } from './errors/outcome.js';
 import type { Handler, Operation } from './operation.js';
 import type { Plan } from './plan.js';
-import type { Check } from './policy.js';
+import type { Check, Denial } from './policy.js';
 import { streamKindOf } from './runners/streams.js';
 import type { Resource } from './runtime/resource.js';
 import { Backoff } from './waiting/backoff.js';
@@ -52,6 +52,11 @@ export class Call {
   /** The resource that a check's refusals and waits are counted on. */
   resourceOf(_check: Check): Resource {
     return this.resource;
+  }
+
+  /** Whether the caller will come back by itself after this denial, which is then no refusal to count or announce. */
+  waitsOut(_denial: Denial): boolean {
+    return false;
   }
 
   /** Whether something may end a running attempt ahead of its body. */

@@ -36,8 +36,8 @@ async function createSentinel(
   if (typeof options !== 'object' || options === null) {
     throw new TypeError(`SentinelModule's options are ${String(options)}. Return an object from the options factory.`);
   }
-  checkOptions('SentinelModule', options, { ...SENTINEL_OPTIONS, http: ANYTHING });
-  const { http: _http, ...engineOptions } = options;
+  checkOptions('SentinelModule', options, { ...SENTINEL_OPTIONS, http: ANYTHING, events: ANYTHING });
+  const { http: _http, events: _events, ...engineOptions } = options;
   const sentinel = new Sentinel({ ...engineOptions, logger: options.logger ?? new Logger('Sentinel') });
   slot.engine = engineOf(sentinel);
   slot.engine.errors = httpErrors;

@@ -18,6 +18,8 @@ export interface Needs {
   readonly related?: string;
   /** Whether it may go ahead of the app's guards. Only a rate may, as a slot taken there might never be freed. */
   readonly beforeGuards?: boolean;
+  /** For a rate on some callers and not on all: how long it may keep one of them out. */
+  readonly callerWaitMs?: number;
   /** Whether it runs a body again, or somewhere else. */
   readonly repeatableBody?: boolean;
 }

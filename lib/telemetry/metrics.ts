@@ -79,6 +79,14 @@ export const CALL_METRICS: readonly Metric<Reading>[] = [
     },
   },
   {
+    name: 'sentinel.events.dropped',
+    type: 'counter',
+    help: 'Events that were given up without being handled.',
+    read({ resource, totals }, observe) {
+      if (totals.dropped > 0 || resource.name.startsWith('EVENT ')) observe(totals.dropped);
+    },
+  },
+  {
     name: 'sentinel.fallbacks',
     type: 'counter',
     help: 'Calls that were handed to a fallback.',

@@ -118,12 +118,16 @@ describe.each(Object.keys(apps))('a TCP microservice, %s', (kind) => {
   const start = starter(apps[kind]);
   behavesAsATransport({ start, refusal, nameOf: (handler) => `MESSAGE ${handler}`, hasHeaders: false });
 
-  it('drops a refused event without an error in the log', async () => {
-    const { client, work, sentinel, errors } = await start(limit('EVENT created'));
+  it('lets events wait, and handles those that are left as it closes', async () => {
+    const { app, client, work, clock, sentinel, errors } = await start(limit('EVENT created'));
     for (const pattern of ['created', 'created', 'imported']) client.emit(pattern, { id: 'a' });
-    await until(() => sentinel.stats('EVENT created').blocked === 2);
-    expect(sentinel.stats('EVENT created')).toMatchObject({ passed: 1, blocked: 2 });
-    expect([work.calls, errors]).toEqual([1, []]);
+    await until(() => sentinel.stats('EVENT created').queued === 2);
+
+    clock.advance(1000);
+    await until(() => work.calls === 2);
+    await app.close();
+
+    expect([work.calls, errors]).toEqual([3, []]);
   });
 
   it('limits a request-scoped controller', async () => {
@@ -141,13 +145,14 @@ describe('a TCP microservice', () => {
     expect(await call({ role: 'shop', cmd: 'list' }, {})).toEqual({ error: refusal(429, 1000) });
   });
 
-  it('loses no event to the rules for all requests, unless its handler has a priority', async () => {
-    const { client, sentinel } = await start({ rules: { flow: [{ resource: '*', count: 0 }], system: [{ qps: 0 }] } });
+  it('holds no event to the rules for all requests, unless its handler has a priority', async () => {
+    const rules = { flow: [{ resource: '*', count: 0 }], system: [{ qps: 0 }] };
+    const { client, clock, sentinel } = await start({ rules });
     for (const pattern of ['viewed', 'paid']) client.emit(pattern, {});
     await until(() => sentinel.stats('EVENT paid').succeeded === 2);
     expect(sentinel.stats('EVENT viewed').passed).toBe(0);
     sentinel.rules.system.loadRules([]);
-    client.emit('viewed', {});
+    clock.advance(1000);
     await until(() => sentinel.stats('EVENT viewed').succeeded === 1);
   });
 
@@ -166,8 +171,8 @@ describe('a TCP microservice', () => {
     const { client, sentinel } = await start(limit('EVENT paid', 3));
     client.emit('paid', {});
     client.emit('paid', {});
-    await until(() => sentinel.stats('EVENT paid').blocked > 0);
-    expect(sentinel.stats('EVENT paid')).toMatchObject({ passed: 3, blocked: 1 });
+    await until(() => sentinel.stats('EVENT paid').queued > 0);
+    expect(sentinel.stats('EVENT paid')).toMatchObject({ passed: 3, queued: 1 });
   });
 
   it.each([

@@ -7,7 +7,12 @@ const loaded = [];
 for (const name of [...PACKAGES, '@grpc/grpc-js', '@nestjs/microservices']) {
   jest.unstable_mockModule(name, () => {
     loaded.push(name);
-    return { BaseRpcExceptionFilter: class { catch() {} } };
+    const server = class {
+      setupChannel() {}
+      close() {}
+      catch() {}
+    };
+    return { BaseRpcExceptionFilter: server, ServerRMQ: server, ServerKafka: server };
   });
 }
 

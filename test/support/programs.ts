@@ -6,6 +6,10 @@ import { describe, test } from '@jest/globals';
 const HOW_TO_GET = {
   'redis-server': 'apt-get install redis-server, or brew install redis',
   chromium: 'apt-get install chromium',
+  'rabbitmq-server': 'apt-get install rabbitmq-server',
+  'nats-server': 'apt-get install nats-server',
+  mosquitto: 'apt-get install mosquitto',
+  kcat: 'apt-get install kcat',
   promtool: 'apt-get install prometheus, or brew install prometheus',
 };
 

@@ -19,7 +19,8 @@ export function refuse(
   const { check, observed } = denial;
   const resource = attempt.call.resourceOf(check);
   const { errors, events, refusalListener } = resource.runtime;
-  denial.effect?.(now);
+  const isWaitedOut = !dryRun && attempt.call.waitsOut(denial);
+  if (!isWaitedOut) denial.effect?.(now);
   if (!dryRun) attempt.denial = denial;
   const error = errors.block(check.kind, {
     resource: resource.name,
@@ -28,6 +29,7 @@ export function refuse(
     retryAfterMs: retryAfterMs(attempt, check, checks, now),
     status: check.status?.(attempt) ?? 503,
   });
+  if (isWaitedOut) return error;
   resource.stats.refused(check, dryRun, now);
   refusalListener?.onRefusal(resource, denial, dryRun);
   if (events.listeners > 0) events.emit({ type: 'blocked', resource: resource.name, error, dryRun }, attempt.caller);

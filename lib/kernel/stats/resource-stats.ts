@@ -51,6 +51,8 @@ export class ResourceStats implements Counts {
   overdue = 0;
   retries = 0;
   retriesDenied = 0;
+  /** Events that were given up without being handled. */
+  dropped = 0;
   fallbacks = 0;
   latencySumMs = 0;
   byRule: Map<BaseRule, RuleRefusals> | undefined = undefined;

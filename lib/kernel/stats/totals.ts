@@ -10,6 +10,7 @@ export class Totals {
   cancelled = 0;
   retries = 0;
   retriesDenied = 0;
+  dropped = 0;
   fallbacks = 0;
   latencySumMs = 0;
   readonly latency: Histogram = [];
@@ -27,6 +28,7 @@ export class Totals {
     this.cancelled += other.cancelled;
     this.retries += other.retries;
     this.retriesDenied += other.retriesDenied;
+    this.dropped += other.dropped;
     this.fallbacks += other.fallbacks;
     this.latencySumMs += other.latencySumMs;
   }

@@ -1,3 +1,5 @@
+// Nest's inner files need it, and may be the first of Nest that an app loads.
+import 'reflect-metadata';
 import type { CanActivate, ExecutionContext, NestInterceptor } from '@nestjs/common';
 import type { ModulesContainer } from '@nestjs/core';
 import { GuardsConsumer } from '@nestjs/core/guards/guards-consumer.js';
@@ -13,12 +15,15 @@ const FIRST_GUARD = Symbol.for('nestjs-sentinel.first-guard');
 
 export type Handle = () => Promise<unknown>;
 
+/** Runs the app's interceptors around a handler. */
+export type Intercept = (handle: Handle) => Promise<unknown>;
+
 /** What goes with one call from our guard to the end of its handler. */
 export interface Follower {
   /** What it throws replaces the guards' answer. */
   afterGuards(isAllowed: boolean): true | Promise<true>;
-  /** @param intercept Runs the app's interceptors around a handler. Undefined if it has none. */
-  run(handle: Handle, intercept: ((handle: Handle) => Promise<unknown>) | undefined): Promise<unknown>;
+  /** @param intercept Undefined if the app has no interceptors for the handler. */
+  run(handle: Handle, intercept: Intercept | undefined, instance: object): Promise<unknown>;
 }
 
 interface Carrier {
@@ -77,7 +82,7 @@ export function installFollowing(): void {
           original.call(this, all, args, host, method, inner, type) as Promise<unknown>;
         return follower === undefined
           ? intercept(handle)
-          : follower.run(handle, all.length > 0 ? intercept : undefined);
+          : follower.run(handle, all.length > 0 ? intercept : undefined, host);
       },
   );
 }

@@ -38,7 +38,11 @@ function fillingWrapper(site: MethodSite): Method {
 /** The function that takes a decorated method's place. To Nest and to other decorators it looks like the method. */
 export function wrapMethod(site: MethodSite): Method {
   const { method, filled } = site;
-  const wrapper = filled.length === 0 ? plainWrapper(site) : fillingWrapper(site);
+  return disguise((filled.length === 0 ? plainWrapper : fillingWrapper)(site), method);
+}
+
+/** Gives a wrapper the name, the properties and the metadata of the method that it replaces. */
+export function disguise<Wrapper extends object>(wrapper: Wrapper, method: (...args: never[]) => unknown): Wrapper {
   Object.defineProperties(Object.assign(wrapper, method), {
     name: { value: method.name },
     length: { value: method.length },

@@ -3,6 +3,7 @@ import { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/co
 import { engineOf } from '../../core/engine.js';
 import { Sentinel } from '../../core/sentinel.js';
 import { MODULE_OPTIONS, type SentinelModuleOptions } from '../module-options.js';
+import { checkEventOptions } from './event-options.js';
 import { checkHttpOptions } from './http-options.js';
 import { REQUESTS, Requests } from './requests.js';
 
@@ -11,7 +12,7 @@ export const requestsProvider: FactoryProvider = {
   inject: [Sentinel, MODULE_OPTIONS, ModulesContainer, ApplicationConfig, HttpAdapterHost],
   useFactory: async (
     sentinel: Sentinel,
-    { http }: SentinelModuleOptions,
+    { http, events }: SentinelModuleOptions,
     ...app: [ModulesContainer, ApplicationConfig, HttpAdapterHost]
-  ) => new Requests(engineOf(sentinel), checkHttpOptions(http), ...app).prepare(),
+  ) => new Requests(engineOf(sentinel), checkHttpOptions(http), checkEventOptions(events), ...app).prepare(),
 };

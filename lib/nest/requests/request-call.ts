@@ -3,11 +3,11 @@ import { Call } from '../../kernel/call.js';
 import type { CallContext } from '../../kernel/context.js';
 import type { BlockException } from '../../kernel/errors/exceptions.js';
 import type { Plan } from '../../kernel/plan.js';
-import type { Check } from '../../kernel/policy.js';
+import type { Check, Denial } from '../../kernel/policy.js';
 import type { Resource } from '../../kernel/runtime/resource.js';
 import { RequestAttempt } from './request-attempt.js';
 import type { Route } from './routes.js';
-import type { StageName } from './stages.js';
+import type { StagedRequest, StageName } from './stages.js';
 
 const NO_ARGS: readonly unknown[] = [];
 
@@ -16,7 +16,7 @@ export class RequestCall extends Call {
   constructor(
     private readonly route: Route,
     readonly stage: StageName,
-    private readonly request: { readonly isBodyPending: boolean },
+    private readonly request: StagedRequest,
     context: CallContext,
   ) {
     const [resource] = route.stages.resources;
@@ -29,6 +29,10 @@ export class RequestCall extends Call {
 
   override resourceOf(check: Check): Resource {
     return check.resource;
+  }
+
+  override waitsOut({ check, key }: Denial): boolean {
+    return this.request.event?.waitsOut(check, key) ?? false;
   }
 
   override createAttempt(): Attempt {

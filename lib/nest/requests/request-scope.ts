@@ -6,7 +6,7 @@ import { type CallContext, DEFAULT_ENTRANCE } from '../../kernel/context.js';
 import { DEPARTURE } from '../../kernel/errors/departure.js';
 import { BlockException } from '../../kernel/errors/exceptions.js';
 import { rejectSoon } from '../../kernel/util/promises.js';
-import type { Follower, Handle } from '../compat/enhancers.js';
+import type { Follower, Handle, Intercept } from '../compat/enhancers.js';
 import { incompatibility } from '../compat/patch.js';
 import type { Answer, ClientListener } from '../transports/transport.js';
 import type { InboundCall } from './inbound-call.js';
@@ -17,7 +17,7 @@ import { ORIGIN, RequestReader } from './request-reader.js';
 import type { Requests } from './requests.js';
 import type { Route } from './routes.js';
 import { withSignalSource } from './signal-parameter.js';
-import type { StageName, Stages } from './stages.js';
+import type { StageName, Stages, WaitingEvent } from './stages.js';
 
 // An HttpException, so that Nest logs no crash. Made once, since nobody is left to read it.
 const CLIENT_LEFT = Object.assign(new HttpException('The client has left.', 499), {
@@ -59,6 +59,7 @@ export class RequestScope implements Follower, ClientListener {
     private readonly host: Requests,
     private readonly route: Route,
     private readonly context: ExecutionContext,
+    readonly event: WaitingEvent | undefined = undefined,
   ) {
     const request = route.transport.requestOf(context);
     this.reader = new RequestReader(request, context, host.options, host.engine);
@@ -93,7 +94,7 @@ export class RequestScope implements Follower, ClientListener {
     return this.stages.followsInterceptors || this.meetMainStage();
   }
 
-  run(handle: Handle, intercept: ((handle: Handle) => Promise<unknown>) | undefined): Promise<unknown> {
+  run(handle: Handle, intercept: Intercept | undefined): Promise<unknown> {
     this.hasRun = true;
     this.work++;
     const callHandler = (): Promise<unknown> => this.callHandler(handle, intercept !== undefined);
@@ -110,6 +111,13 @@ export class RequestScope implements Follower, ClientListener {
       this.fail = reject;
       result.then(resolve, reject);
     });
+  }
+
+  /** Frees whatever it holds, in the place of `run`. */
+  abandon(): void {
+    this.hasRun = true;
+    this.left();
+    this.endIfOver();
   }
 
   responded(answer: Answer): void {
@@ -151,7 +159,8 @@ export class RequestScope implements Follower, ClientListener {
     return { origin: reader.origin, entrance, inbound: false, signal: undefined, request: reader, priority };
   }
 
-  private meetMainStage(): true | Promise<true> {
+  /** May be called again after a refusal. */
+  meetMainStage(): true | Promise<true> {
     const { options, requestContext } = this.host;
     if (this.route.transport.isWithdrawn?.(this.context)) throw CLIENT_LEFT;
     // A health check must not fail for having no user.
@@ -173,9 +182,12 @@ export class RequestScope implements Follower, ClientListener {
     const context = this.callContext();
     if (name === 'main') {
       host.requestContext.update(this.reader.request, context);
-      this.inbound = host.loadShedHook.enter(route, this.context);
+      this.inbound = this.event?.isExempt ? undefined : host.loadShedHook.enter(route, this.context);
       const refusal = this.inbound?.refusal;
-      if (refusal !== undefined) return rejectSoon(this.hasRun ? refusal : this.publish(refusal));
+      if (refusal !== undefined) {
+        this.event?.waitsOut(refusal);
+        return this.refuse(refusal);
+      }
       if (route.stages.resources.length === 0) return this.admitted(undefined);
     }
     const call = (this.call = new RequestCall(route, name, this, context));
@@ -190,10 +202,14 @@ export class RequestScope implements Follower, ClientListener {
     const attempt = call.attempt!;
     if (attempt.outcome !== 'cancelled') this.advertise(tightestQuota(attempt, this.quota));
     if (admitted !== undefined) return !(admitted instanceof RequestAttempt) || this.admitted(admitted);
+    return this.refuse(attempt.error);
+  }
+
+  private refuse(error: unknown): Promise<never> {
     this.leaveSystem();
     this.unwatch?.();
     // Within `run`, whoever sees the error pass reports it.
-    return rejectSoon(this.hasRun ? attempt.error : this.publish(attempt.error));
+    return rejectSoon(this.hasRun || this.event?.isInLine ? error : this.publish(error));
   }
 
   private admitted(attempt: RequestAttempt | undefined): true {

@@ -13,11 +13,16 @@ import {
   installFollowing,
   isFollowed,
 } from '../compat/enhancers.js';
+import { beforeDestroyHooks } from '../compat/microservices.js';
 import { allSites } from '../methods/declarations.js';
+import { postponeRefusedJobs } from '../transports/bullmq.js';
 import { GraphqlEndpoints } from '../transports/graphql/endpoints.js';
 import { graphqlTransport } from '../transports/graphql/transport.js';
 import { installRetryAfter } from '../transports/http/retry-after.js';
 import { MESSAGING, TRANSPORTS } from '../transports/transports.js';
+import { Consumer } from './consumer.js';
+import { EventDelivery } from './event-delivery.js';
+import type { EventOptions } from './event-options.js';
 import { type AppClass, scanClasses } from './handlers.js';
 import type { ValidHttpOptions } from './http-options.js';
 import { LoadShedHook } from './load-shed-hook.js';
@@ -25,8 +30,9 @@ import { readMethods } from './methods.js';
 import { RefusalLog } from './refusal-log.js';
 import { RequestContext } from './request-context.js';
 import { RequestScope } from './request-scope.js';
-import { type Route, Routes } from './routes.js';
+import { type HandlerRoute, type Route, Routes } from './routes.js';
 import { RuleVetting } from './rule-vetting.js';
+import { SettledRequest } from './settled-request.js';
 import { provideSignals, wantsSignals } from './signal-parameter.js';
 
 export const REQUESTS = Symbol.for('nestjs-sentinel.requests');
@@ -35,6 +41,8 @@ export const REQUESTS = Symbol.for('nestjs-sentinel.requests');
 export class Requests implements CanActivate, NestInterceptor {
   readonly requestContext: RequestContext;
   readonly loadShedHook: LoadShedHook;
+  isClosing = false;
+  private readonly consumers = new Map<HandlerRoute, Consumer>();
   private readonly log: RefusalLog;
   private routes: Routes | undefined = undefined;
   private graphql: GraphqlEndpoints | undefined = undefined;
@@ -43,6 +51,7 @@ export class Requests implements CanActivate, NestInterceptor {
   constructor(
     readonly engine: Engine,
     readonly options: ValidHttpOptions,
+    readonly events: EventOptions,
     private readonly modules: ModulesContainer,
     private readonly config: ApplicationConfig,
     adapterHost: HttpAdapterHost,
@@ -64,6 +73,8 @@ export class Requests implements CanActivate, NestInterceptor {
     provideSignals(handlers);
     const transports = MESSAGING.filter((it) => handlers.some(({ transport }) => transport === it));
     if (transports.length > 0) guardMessageHandlers(this.modules, this);
+    if (transports.some(({ receiptOf }) => receiptOf)) beforeDestroyHooks(this.modules, () => this.flushEvents());
+    postponeRefusedJobs(classes.map(({ type }) => type));
     for (const transport of transports) await transport.prepare!();
     return this;
   }
@@ -72,7 +83,7 @@ export class Requests implements CanActivate, NestInterceptor {
   start(): void {
     const { engine, options } = this;
     const classes = scanClasses(this.modules, this.config);
-    const routes = (this.routes = new Routes(classes, engine, options));
+    const routes = (this.routes = new Routes(classes, engine, options, this.events));
     const sites = classes.flatMap(({ type }) => allSites(type.prototype));
     const vetting = new RuleVetting(routes.all, sites, options);
     const warnOfOrigins = readMethods(sites, engine, options);
@@ -106,9 +117,15 @@ export class Requests implements CanActivate, NestInterceptor {
   canActivate(context: ExecutionContext): true | Promise<true> {
     const route = this.routeOf(context);
     if (route === undefined) return true;
+    const receipt = route.stages.resources.length > 0 ? route.transport.receiptOf?.(context) : undefined;
+    if (receipt !== undefined && (receipt.isEvent || route.isOneWay)) {
+      follow(context, new EventDelivery(this.consumerOf(route), context, receipt));
+      return true;
+    }
     const scope = new RequestScope(this, route, context);
-    follow(context, scope);
-    return scope.beforeGuards();
+    const follower = receipt?.isKept ? new SettledRequest(scope, receipt) : scope;
+    follow(context, follower);
+    return follower.beforeGuards();
   }
 
   /** For a call that has not come through the guard. */
@@ -134,6 +151,16 @@ export class Requests implements CanActivate, NestInterceptor {
     this.engine.warnOnce('onBlocked', `http.onBlocked threw: ${messageOf(error)}`);
   };
 
+  private consumerOf(route: HandlerRoute): Consumer {
+    if (!this.consumers.has(route)) this.consumers.set(route, new Consumer(this, route));
+    return this.consumers.get(route)!;
+  }
+
+  private async flushEvents(): Promise<void> {
+    this.isClosing = true;
+    await Promise.all(Array.from(this.consumers.values(), (consumer) => consumer.flush()));
+  }
+
   private async serve(route: Route, context: ExecutionContext, handle: Handle): Promise<unknown> {
     const scope = new RequestScope(this, route, context);
     await scope.beforeGuards();
@@ -141,12 +168,12 @@ export class Requests implements CanActivate, NestInterceptor {
     return scope.run(handle, undefined);
   }
 
-  private routeOf(context: ExecutionContext): Route | undefined {
+  private routeOf(context: ExecutionContext): HandlerRoute | undefined {
     // A hybrid app's microservices may be listening before its HTTP routes have their prefix.
     const messageHandlers = (): AppClass[] =>
       scanClasses(this.modules, this.config, () => MESSAGING).flatMap((it) =>
         it.handlers.length > 0 ? { ...it, strays: [] } : [],
       );
-    return (this.routes ??= new Routes(messageHandlers(), this.engine, this.options)).find(context);
+    return (this.routes ??= new Routes(messageHandlers(), this.engine, this.options, this.events)).find(context);
   }
 }

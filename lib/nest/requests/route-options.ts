@@ -2,9 +2,10 @@ import type { Priority } from '../../algorithms/overload/pacer.js';
 import { ERROR_POLICY_OPTIONS, type FailurePolicy } from '../../kernel/errors/outcome.js';
 import { FUNCTION, isRecord, oneOf, type OptionSpec } from '../../kernel/util/options.js';
 import type { InlineRules } from '../../rules/kinds.js';
+import { EVENT_CHOICES, type EventChoices } from './event-options.js';
 
 /** What `@SentinelRoute` takes. A handler's options replace its class's. */
-export interface RouteOptions extends Omit<FailurePolicy, 'retryIf'> {
+export interface RouteOptions extends Omit<FailurePolicy, 'retryIf'>, EventChoices {
   /** Rules without their `resource` field. A handler's rules of a kind replace its class's. */
   rules?: Omit<InlineRules, 'retry' | 'route'>;
   /** An adaptive `system` rule sheds `'low'` first and `'critical'` last. Default `'normal'`. */
@@ -19,6 +20,7 @@ export type RouteMetadata = RouteOptions | typeof SKIP;
 
 export const ROUTE_OPTIONS: OptionSpec<RouteOptions> = {
   ...ERROR_POLICY_OPTIONS,
+  ...EVENT_CHOICES,
   isFailedResult: FUNCTION,
   rules: [isRecord, 'rules by kind'],
   priority: oneOf(...PRIORITIES),

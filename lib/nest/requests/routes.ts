@@ -5,6 +5,7 @@ import type { Operation } from '../../kernel/operation.js';
 import { ALL_ROUTES } from '../../rules/registry.js';
 import { allSites } from '../methods/declarations.js';
 import type { Transport } from '../transports/transport.js';
+import { type EventChoices, type EventOptions, mergeChoices } from './event-options.js';
 import type { AppClass, RouteHandler } from './handlers.js';
 import { DEFAULT_RULES, type ValidHttpOptions } from './http-options.js';
 import { ROUTE_METADATA, type RouteMetadata, SKIP } from './route-options.js';
@@ -23,6 +24,9 @@ export interface Route {
 
 export interface HandlerRoute extends Route {
   readonly handler: RouteHandler;
+  /** Whether its caller gets no answer. */
+  readonly isOneWay: boolean;
+  readonly choices: EventChoices;
   /** Whether `@SentinelResource` has the route's name, and so counts its calls instead of the stages. */
   readonly isMethod: boolean;
 }
@@ -39,6 +43,7 @@ export class Routes {
     classes: readonly AppClass[],
     private readonly engine: Engine,
     private readonly options: ValidHttpOptions,
+    private readonly events: EventOptions,
   ) {
     for (const { type, handlers, strays } of classes) {
       const isStray = handlers.length === 0 && Reflect.hasOwnMetadata(ROUTE_METADATA, type);
@@ -51,7 +56,7 @@ export class Routes {
     for (const handler of classes.flatMap(({ handlers }) => handlers)) this.add(handler);
   }
 
-  find(context: ExecutionContext): Route | undefined {
+  find(context: ExecutionContext): HandlerRoute | undefined {
     const routes = this.byClass.get(context.getClass().prototype);
     const method = context.getHandler();
     // By name, if the instance's method has been replaced by a wrapper.
@@ -86,10 +91,14 @@ export class Routes {
     const shared: RouteMetadata | undefined = Reflect.getMetadata(ROUTE_METADATA, type);
     const namesake = allSites(type.prototype).find((site) => site.key === key && site.resourceName === name);
     const isMethod = namesake !== undefined;
-    const route = { handler, transport, name, isMethod };
+    const [outer, inner] = [shared, own].map((metadata) => (metadata === SKIP ? undefined : metadata));
+    if ((inner?.whenLimited ?? inner?.whenKeyLimited) !== undefined && transport.receiptOf === undefined) {
+      throw new TypeError(`${type.name}.${key} handles no events, so whenLimited and whenKeyLimited would do nothing.`);
+    }
+    const isOneWay = transport.isOneWay?.(handler) === true;
+    const route = { handler, transport, name, isMethod, isOneWay, choices: mergeChoices(inner, outer, this.events) };
     if ((own ?? shared) === SKIP) return { ...route, priority: undefined, stages: this.stagesOf(), operation: HANDLER };
 
-    const [outer, inner] = [shared, own].map((metadata) => (metadata === SKIP ? undefined : metadata));
     const rules = { ...outer?.rules, ...inner?.rules };
     const owner = `@SentinelRoute on ${type.name}.${key}`;
     if (Object.keys(rules).length > 0) this.engine.registry.declare(owner, name, rules);
@@ -97,8 +106,8 @@ export class Routes {
     const { rules: _rules, priority, ...failurePolicy } = { ...outer, ...inner };
     const operation = { ...HANDLER, ...failurePolicy };
     const entered = isMethod ? [] : [name];
-    // A refusal would lose the call, so it meets only the rules that were meant for it.
-    if (transport.isOneWay?.(handler)) return { ...route, priority, operation, stages: this.stagesOf(...entered) };
+    // An event is no part of the traffic that `*` is about, so it meets only the rules that were meant for it.
+    if (isOneWay) return { ...route, priority, operation, stages: this.stagesOf(...entered) };
     return { ...route, priority: priority ?? 'normal', operation, stages: this.stagesOf(...entered, ALL_ROUTES) };
   }
 

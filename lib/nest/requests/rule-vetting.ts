@@ -7,6 +7,7 @@ import { needsOf, requestPathsOf } from '../../rules/needs.js';
 import { ALL_ROUTES, type RulesByKind } from '../../rules/registry.js';
 import { type RuleProblem, RuleValidationError } from '../../rules/validation.js';
 import type { MethodSite } from '../methods/method-site.js';
+import { LONGEST_UNCHOSEN_WAIT_MS } from './event-options.js';
 import type { HttpOptions } from './http-options.js';
 import type { HandlerRoute } from './routes.js';
 
@@ -14,6 +15,8 @@ import type { HandlerRoute } from './routes.js';
 export class RuleVetting {
   /** The resources that requests enter through the stages. */
   readonly staged: ReadonlySet<string>;
+  /** The event handlers that have not said what to do with a key that is over its limit. */
+  private readonly undecided: ReadonlySet<string>;
   private readonly parameterCounts = new Map<string | undefined, number>();
   /** Why a name that looks like a route's is none. */
   private readonly deadEnds = new Map<string, string>();
@@ -23,6 +26,8 @@ export class RuleVetting {
     sites: readonly MethodSite[],
     private readonly options: HttpOptions,
   ) {
+    const events = routes.filter(({ isOneWay }) => isOneWay);
+    this.undecided = new Set(events.flatMap(({ name, choices }) => (choices.whenKeyLimited ? [] : name)));
     for (const site of sites) {
       const count = site.signature.variadic ? Infinity : site.signature.parameterCount - site.filled.length;
       this.parameterCounts.set(site.resourceName, Math.max(count, this.parameterCounts.get(site.resourceName) ?? 0));
@@ -46,12 +51,24 @@ export class RuleVetting {
           ...this.keyFaults(needs),
           ...this.routeFaults(rule, needs),
           ...this.indexFaults(rule, needs),
+          ...this.eventFaults(rule, needs),
         ]) {
           problems.push({ path: [kind, index], message: `The ${kind} rule for ${quote(rule.resource)} ${reason}` });
         }
       });
     }
     if (problems.length > 0) throw new RuleValidationError(problems);
+  }
+
+  private *eventFaults(rule: BaseRule, { callerWaitMs = 0 }: Needs): Iterable<string> {
+    const event =
+      callerWaitMs > LONGEST_UNCHOSEN_WAIT_MS && !rule.dryRun ? firstNamedBy(rule, this.undecided) : undefined;
+    if (event === undefined) return;
+    yield (
+      `can keep one key of ${quote(event)} waiting for long, and the events behind it too. Say what to do with such ` +
+      "an event: set whenKeyLimited to 'wait', 'drop' or a function that sends it elsewhere, in the handler's " +
+      "@SentinelRoute or in the module's option events."
+    );
   }
 
   private *indexFaults({ resource, regex }: BaseRule, { keys = [] }: Needs): Iterable<string> {
@@ -77,7 +94,7 @@ export class RuleVetting {
   }
 
   private *routeFaults(rule: BaseRule, needs: Needs): Iterable<string> {
-    const route = this.routeOf(rule);
+    const route = firstNamedBy(rule, this.staged);
     if (route === undefined) {
       const reason = rule.regex ? undefined : this.deadEnds.get(rule.resource!);
       if (reason !== undefined) yield `would never apply: ${reason}.`;
@@ -94,10 +111,10 @@ export class RuleVetting {
       yield `${isOnRoute}, which has no arguments for paramIdx. Use paramPath alone, such as 'params.id'.`;
     }
   }
+}
 
-  private routeOf({ resource, regex }: BaseRule): string | undefined {
-    if (!regex) return this.staged.has(resource!) ? resource : undefined;
-    const pattern = compilePattern(resource!);
-    return [...this.staged].find((name) => name !== ALL_ROUTES && pattern.test(name));
-  }
+function firstNamedBy({ resource, regex }: BaseRule, names: ReadonlySet<string>): string | undefined {
+  if (!regex) return names.has(resource!) ? resource : undefined;
+  const pattern = compilePattern(resource!);
+  return [...names].find((name) => name !== ALL_ROUTES && pattern.test(name));
 }

@@ -25,6 +25,21 @@ export interface Stages {
 
 export type StageName = 'early' | 'rejected' | 'main';
 
+/** What decides how a request's rules are split between the stages. */
+export interface StagedRequest {
+  readonly isBodyPending: boolean;
+  readonly event: WaitingEvent | undefined;
+}
+
+/** An event, which waits where a request is refused. */
+export interface WaitingEvent {
+  /** Whether it is to be handled now, whatever the rules say. */
+  readonly isExempt: boolean;
+  /** Whether it has a place in line, and will ask again. */
+  readonly isInLine: boolean;
+  waitsOut(rule: KindedRule, key?: string): boolean;
+}
+
 /** When all that a rule needs is known, from the earliest moment to the latest. */
 const MOMENTS = ['beforeGuards', 'afterGuards', 'allowed', 'afterInterceptors'] as const;
 type Moment = (typeof MOMENTS)[number];
@@ -38,6 +53,7 @@ export function keyNamesOf(rules: readonly KindedRule[]): string[] {
 export class RouteStages {
   private plans: readonly Plan[] = [];
   private usual!: Stages;
+  private forEvents: Stages | undefined = undefined;
   /** Undefined if no rule may read the body. */
   private withPendingBody: Stages | undefined = undefined;
 
@@ -49,22 +65,35 @@ export class RouteStages {
     this.refresh();
   }
 
-  current(request: { readonly isBodyPending: boolean }): Stages {
+  current(request: StagedRequest): Stages {
     const { resources, plans } = this;
     for (let index = 0; index < plans.length; index++) if (resources[index].plan !== plans[index]) this.refresh();
+    if (request.event?.isExempt) return this.inOneStage([]);
+    if (request.event !== undefined) return (this.forEvents ??= this.inOneStage(this.policies()));
     return this.withPendingBody !== undefined && request.isBodyPending ? this.withPendingBody : this.usual;
   }
 
   private refresh(): void {
     this.plans = this.resources.map(({ plan }) => plan);
     this.usual = this.sort(false);
+    this.forEvents = undefined;
     const pending = this.sort(true);
     // A header that claims a multipart body must not get failed logins past their count.
     this.withPendingBody = pending.followsInterceptors ? { ...pending, rejected: this.usual.rejected } : undefined;
   }
 
+  private policies(): Policy[] {
+    return this.resources.flatMap((resource) => resource.policies).sort((a, b) => a.order - b.order);
+  }
+
+  /** An event that paid at one stage and waited at the next would start outside its rate. */
+  private inOneStage(policies: Policy[]): Stages {
+    const none = this.stageOf([]);
+    return { early: none, rejected: none, main: this.stageOf(policies), followsInterceptors: false };
+  }
+
   private sort(isBodyPending: boolean): Stages {
-    const policies = this.resources.flatMap((resource) => resource.policies).sort((a, b) => a.order - b.order);
+    const policies = this.policies();
     const at = (...moments: Moment[]): Policy[] =>
       policies.filter((policy) => moments.includes(this.momentOf(policy, isBodyPending)));
     return {

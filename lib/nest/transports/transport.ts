@@ -7,6 +7,20 @@ export type Answer = 'success' | 'mistake' | 'failure';
 
 export type HeaderWriter = (name: string, value: string) => void;
 
+/** One message, as its broker sees it. */
+export interface Receipt {
+  /** Whether the broker still has the message, and will deliver it again unless it is settled. */
+  readonly isKept: boolean;
+  /** Whether the broker shows that no reply is awaited, whatever the handler's decorator says. */
+  readonly isEvent: boolean;
+  /** Keeps the message ours until the returned function is called. `onRecalled` is told if that has to end. */
+  hold(onRecalled: (reason?: unknown) => void): () => void;
+  /** Leaves the message with the broker. May throw what Nest must pass on to the broker's client. */
+  giveBack(reason: unknown): void;
+  /** Does nothing if the app has settled the message itself. */
+  settle(how: 'handled' | 'dropped'): void;
+}
+
 export interface ClientListener {
   /** The client has gone before it had its answer. */
   left(): void;
@@ -28,6 +42,8 @@ export interface Transport {
   namesOf(candidate: Candidate, config: ApplicationConfig): string[];
   /** Whether the handler's caller gets no answer, and so would never hear of a refusal. */
   isOneWay?(candidate: Candidate): boolean;
+  /** A message's tie to its broker. Only a transport that carries events has this. */
+  receiptOf?(context: ExecutionContext): Receipt;
   /** Called while the app is built, if it has a handler of this transport. Only here may its package be loaded. */
   prepare?(): Promise<void>;
   /** The object that `paramPath` reads (`ip`, `headers`, `body`, `user`, ...) and the `http` options' functions get. */

@@ -30,6 +30,7 @@ export const flowKind: RuleKind<'flow', FlowRule, ValidFlowRule> = {
     origin: rule.limitApp !== 'default',
     entrance: rule.strategy === 'chain',
     related: rule.strategy === 'relate' ? rule.refResource : undefined,
+    callerWaitMs: isForSome(rule) ? (rule.count === 0 ? Infinity : rule.statIntervalMs) : undefined,
     beforeGuards: rule.grade === 'qps' && !rule.afterGuards,
   }),
   createPolicy: (rule, resource, previous) =>
@@ -38,6 +39,10 @@ export const flowKind: RuleKind<'flow', FlowRule, ValidFlowRule> = {
       : new FlowConcurrencyPolicy(rule, resource, previous),
   advise: adviseOnRate,
 };
+
+function isForSome(rule: ValidFlowRule): boolean {
+  return rule.grade === 'qps' && (rule.limitApp !== 'default' || rule.when !== undefined);
+}
 
 function callsOf(rule: ValidFlowRule): unknown[] {
   return [rule.limitApp, rule.strategy !== 'direct' && [rule.strategy, rule.refResource]];

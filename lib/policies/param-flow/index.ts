@@ -19,6 +19,11 @@ function adviseOnSeconds(rule: ValidParamFlowRule): string | undefined {
   return undefined;
 }
 
+function longestWaitMs(rule: ValidParamFlowRule): number {
+  if ([rule, ...rule.paramFlowItemList].some(({ count }) => count === 0)) return Infinity;
+  return rule.grade === 'qps' ? Math.max(rule.durationInSec, rule.blockForSec ?? 0) * 1000 : 0;
+}
+
 export const paramFlowKind: RuleKind<'paramFlow', ParamFlowRule, ValidParamFlowRule> = {
   name: 'paramFlow',
   order: 30,
@@ -36,6 +41,7 @@ export const paramFlowKind: RuleKind<'paramFlow', ParamFlowRule, ValidParamFlowR
   needs: (rule) => ({
     keys: [{ ...rule, listed: rule.paramFlowItemList.map(({ object }) => object) }, ...keysOfConditions(rule.when)],
     origin: limitedTo(rule) !== undefined,
+    callerWaitMs: longestWaitMs(rule),
     beforeGuards: rule.grade === 'qps' && !rule.afterGuards,
   }),
   createPolicy: (rule, resource, previous) =>

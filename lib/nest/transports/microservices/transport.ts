@@ -1,8 +1,12 @@
 import type { ExecutionContext } from '@nestjs/common';
+import { passErrorsToBrokers, watchServers } from '../../compat/microservices.js';
 import { requestOn } from '../message-request.js';
 import { wrapsMistake } from '../public-error.js';
-import type { Transport } from '../transport.js';
+import type { Receipt, Transport } from '../transport.js';
+import { noteClosing } from './closing.js';
+import { KafkaReceipt } from './kafka.js';
 import { isEventHandler, messageNamesOf } from './patterns.js';
+import { prepareRabbitChannel, RabbitReceipt } from './rabbitmq.js';
 import { wordRpcRefusals } from './replies.js';
 
 type HeaderBag = Record<string, unknown> | Iterable<[string, unknown]>;
@@ -37,11 +41,27 @@ const FIELDS = {
   headers: ([, context]: MessageArgs) => headersOf(context ?? {}),
 };
 
+/** For the brokers that forget a message as they deliver it. */
+const NOT_KEPT: Receipt = { isKept: false, isEvent: false, hold: () => () => {}, giveBack() {}, settle() {} };
+
+function receiptOf(context: ExecutionContext): Receipt {
+  const rpc = context.getArgByIndex(1);
+  if (typeof rpc?.getChannelRef === 'function') return new RabbitReceipt(rpc);
+  return typeof rpc?.getHeartbeat === 'function' ? new KafkaReceipt(rpc) : NOT_KEPT;
+}
+
+async function prepare(): Promise<void> {
+  await wordRpcRefusals();
+  await passErrorsToBrokers();
+  await watchServers({ onRabbitChannel: prepareRabbitChannel, onClosing: noteClosing });
+}
+
 export const microserviceTransport: Transport = {
   type: 'rpc',
   namesOf: messageNamesOf,
   isOneWay: isEventHandler,
-  prepare: wordRpcRefusals,
+  receiptOf,
+  prepare,
   requestOf(context: ExecutionContext) {
     const args = context.getArgs<MessageArgs>();
     return requestOn(args[1], FIELDS, args);

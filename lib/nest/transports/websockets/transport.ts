@@ -1,4 +1,3 @@
-import type { ExecutionContext } from '@nestjs/common';
 import type { Candidate } from '../../compat/route-paths.js';
 import { requestOn } from '../message-request.js';
 import { wrapsMistake } from '../public-error.js';
