@@ -44,7 +44,7 @@ async function bundle() {
     },
     external: (id) => !/^(\.|\/|\0|[A-Z]:|build\/)/.test(id) && !BUNDLED.includes(id.split('/')[0]),
     plugins: [nodeResolve(), commonjs()],
-    treeshake: { moduleSideEffects: 'no-external' },
+    treeshake: { moduleSideEffects: (id, isExternal) => !isExternal || id === 'reflect-metadata' },
     onLog(level, log, print) {
       // TypeScript's decorator helpers test for a top-level `this`.
       if (log.code === 'THIS_IS_UNDEFINED' || `${log.id} ${log.ids}`.includes('node_modules')) return;

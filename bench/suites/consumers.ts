@@ -68,7 +68,7 @@ async function until(condition: () => boolean): Promise<void> {
   while (!condition()) ok(performance.now() < (await sleep(5, deadline)), `Never true: ${condition}`);
 }
 
-/** Events a second. A backlog is sent first where the broker keeps one, and otherwise by this process as it consumes. */
+/** Events a second. They are sent first where the broker keeps them, and otherwise by this process as it consumes. */
 function throughput(broker: Broker, rules: RuleDocument | undefined): Contender {
   return () =>
     withTopic(broker, async ({ consume, emit }) => {
