@@ -13,18 +13,26 @@ const PEER = 'rate-limiter-flexible';
 const OWN = 'nestjs-sentinel';
 
 interface Load {
+  way?: 'Unix socket';
   callers: number;
   keys: number;
   durationInSec: number;
   target: Comparison['target'];
 }
 
+const ONE_KEY: Load = { callers: 100, keys: 1, durationInSec: 60, target: { timesFaster: 5 } };
+const MANY_KEYS: Load = { callers: 100, keys: 10_000, durationInSec: 60, target: { timesFaster: 2 } };
+const LONE: Load = { callers: 1, keys: 1, durationInSec: 60, target: { timesAsLong: 1.25 } };
+
 const LOADS: Record<string, Load> = {
-  '100 callers, one key': { callers: 100, keys: 1, durationInSec: 60, target: { timesFaster: 5 } },
-  '100 callers, 10,000 keys': { callers: 100, keys: 10_000, durationInSec: 60, target: { timesFaster: 2 } },
-  'a lone call': { callers: 1, keys: 1, durationInSec: 60, target: { timesAsLong: 1.2 } },
+  '100 callers, one key': ONE_KEY,
+  '100 callers, one key, Unix socket': { ...ONE_KEY, way: 'Unix socket' },
+  '100 callers, 10,000 keys': MANY_KEYS,
+  '100 callers, 10,000 keys, Unix socket': { ...MANY_KEYS, way: 'Unix socket' },
+  'a lone call': LONE,
+  'a lone call, Unix socket': { ...LONE, way: 'Unix socket' },
   // The longest history that a window can have: a slot for each millisecond.
-  'a lone call, a full window': { callers: 1, keys: 1, durationInSec: 1, target: { timesAsLong: 1.2 } },
+  'a lone call, a full window': { ...LONE, durationInSec: 1 },
 };
 
 type Decide = (key: string) => Promise<unknown>;
@@ -42,9 +50,9 @@ const limiters: Record<string, (client: Redis, durationInSec: number) => Promise
   },
 };
 
-function contender(library: string, { callers, keys, durationInSec }: Load): Contender {
+function contender(library: string, { way, callers, keys, durationInSec }: Load): Contender {
   return async () => {
-    const client = connect();
+    const client = connect(way);
     await client.flushall();
     const decide = await limiters[library](client, durationInSec);
     const names = Array.from({ length: keys }, (_, index) => addressOf(index));

@@ -10,13 +10,14 @@ export const RESOURCE = 'api';
 export async function startRedis(): Promise<() => Promise<void>> {
   const server = await RedisServer.start();
   process.env.BENCH_REDIS_PORT = `${server.port}`;
+  process.env.BENCH_REDIS_SOCKET = server.socketPath;
   return () => server.stop();
 }
 
-export function connect(): Redis {
+export function connect(way: 'TCP' | 'Unix socket' = 'TCP'): Redis {
   const port = Number(process.env.BENCH_REDIS_PORT);
   if (!port) throw new Error('The suite has started no Redis');
-  return new Redis(port, HOST);
+  return way === 'TCP' ? new Redis(port, HOST) : new Redis(process.env.BENCH_REDIS_SOCKET!);
 }
 
 /** An instance that admits nothing without Redis, so that no local decision can pass for a shared one. */

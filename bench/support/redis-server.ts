@@ -1,6 +1,6 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -23,20 +23,27 @@ export class RedisServer {
   constructor(
     readonly port: number,
     private readonly args: string[] = [],
+    private readonly config = 'save ""',
   ) {}
 
-  static async start(args: string[] = []): Promise<RedisServer> {
-    return new RedisServer(await freePort(), args).start();
+  static async start(args: string[] = [], config?: string): Promise<RedisServer> {
+    return new RedisServer(await freePort(), args, config).start();
+  }
+
+  get socketPath(): string {
+    return join(this.folder, 'socket');
   }
 
   /** Also starts it again, empty. */
   async start(): Promise<this> {
     this.folder = mkdtempSync(join(tmpdir(), 'redis-'));
-    const args = ['--bind', HOST, '--port', `${this.port}`, '--save', '', '--dir', this.folder, ...this.args];
+    const configPath = join(this.folder, 'redis.conf');
+    writeFileSync(configPath, `dir ${this.folder}\nunixsocket ${this.socketPath}\n${this.config}\n`);
+    const args = [configPath, '--bind', HOST, '--port', `${this.port}`, ...this.args];
     const child = (this.child = spawn('redis-server', args, { stdio: ['ignore', 'pipe', 'inherit'] }));
     let log = '';
     await new Promise<void>((resolve, reject) => {
-      child.stdout!.on('data', (chunk) => (log += chunk).includes('Ready to accept connections') && resolve());
+      child.stdout!.on('data', (chunk) => /Ready to accept|Sentinel ID/.test((log += chunk)) && resolve());
       child.once('error', reject).once('close', () => reject(new Error(`redis-server ended:\n${log}`)));
     });
     return this;

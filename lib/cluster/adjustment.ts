@@ -24,7 +24,7 @@ export class Adjustment implements AcquireRequest {
 
   settle(owed: number): void {
     this.owed = owed;
-    if (this.isAsking || this.fleet.isDown || Math.abs(owed - this.paid) < EPSILON) return;
+    if (this.isAsking || this.fleet.isDownFor(this.resource) || Math.abs(owed - this.paid) < EPSILON) return;
     if (owed > this.paid) return this.ask('charge', owed - this.paid, undefined);
     // The newest payment first, and each to the time that it was made, so that no later window gains by it.
     const newest = this.payments.at(-1);

@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Runtime } from '../kernel/runtime/runtime.js';
+import { andThen } from '../kernel/util/promises.js';
 import { messageOf } from '../kernel/util/text.js';
+import { CounterNames } from './counter-names.js';
 import { SharedRatePolicy } from './shared-rate-policy.js';
 import type { ClusterStore, Member, Message, StoreErrorPolicy, StoreSession } from './store.js';
 
@@ -50,6 +52,16 @@ export interface Cluster {
   onCommand(listener: (command: unknown) => void): () => void;
 }
 
+/** A policy that shares its state through the store. */
+export interface FleetListener {
+  onMessage?(message: Message): void;
+  /** The store is in reach of the listener's resource again. */
+  onStoreUp?(): void;
+  onStoreDown?(): void;
+}
+
+const LATE_WARNING_INTERVAL_MS = 60_000;
+
 const fleets = new WeakMap<Runtime, Fleet>();
 
 /** An engine's membership of a fleet. */
@@ -57,8 +69,14 @@ export class Fleet implements Cluster, Member {
   readonly id = `${hostname()}-${process.pid}-${randomBytes(4).toString('hex')}`;
   readonly session: StoreSession;
   readonly onStoreError: StoreErrorPolicy;
-  instances = 1;
+  readonly counterNames = new CounterNames(this);
+  instances: number;
+  /** Whether all of the store is out of reach. */
   isDown = false;
+  private readonly lostResources = new Set<string>();
+  private readonly byResource = new Map<string, Set<FleetListener>>();
+  private readonly readings = new Set<Promise<void>>();
+  private warnedOfLatenessAt = -Infinity;
   private hasBeenUp = false;
   private reason: string | undefined = undefined;
   private reporter: (() => unknown) | undefined = undefined;
@@ -71,6 +89,7 @@ export class Fleet implements Cluster, Member {
     // The value is not shown: it may be a client with a password.
     if (typeof store?.open !== 'function') throw new TypeError('cluster must be a store: new RedisStore({ client }).');
     this.onStoreError = store.onStoreError;
+    this.instances = store.expectedInstances;
     this.session = store.open(this);
     fleets.set(runtime, this);
   }
@@ -80,8 +99,35 @@ export class Fleet implements Cluster, Member {
   }
 
   get status(): ClusterStatus {
-    const { isDown, hasBeenUp, reason, instances, onStoreError } = this;
-    return { store: isDown ? 'down' : hasBeenUp ? 'up' : 'connecting', reason, instances, onStoreError };
+    const { isImpaired, hasBeenUp, reason, instances, onStoreError } = this;
+    return { store: isImpaired ? 'down' : hasBeenUp ? 'up' : 'connecting', reason, instances, onStoreError };
+  }
+
+  private get isImpaired(): boolean {
+    return this.isDown || this.lostResources.size > 0;
+  }
+
+  isDownFor(resource: string): boolean {
+    return this.isDown || (this.lostResources.size > 0 && this.lostResources.has(resource));
+  }
+
+  /** For what an instance should know before it serves. A failure has been reported by the store. */
+  track(reading: Promise<void>): void {
+    const settled = reading.catch(() => {}).finally(() => this.readings.delete(settled));
+    this.readings.add(settled);
+  }
+
+  /** Resolves once the store is known to be down, or what it holds for the rules in force has been read. */
+  async start(): Promise<void> {
+    await this.session.started;
+    await Promise.all([...this.readings, this.counterNames.pending]);
+  }
+
+  /** Returns what stops the listening. */
+  listen(resource: string, listener: FleetListener): () => void {
+    const listeners = this.byResource.get(resource) ?? new Set();
+    this.byResource.set(resource, listeners.add(listener));
+    return () => void (listeners.delete(listener) && listeners.size === 0 && this.byResource.delete(resource));
   }
 
   setReport(report: (() => unknown) | undefined): void {
@@ -119,25 +165,48 @@ export class Fleet implements Cluster, Member {
     }
   }
 
-  storeUp(): void {
-    const wasDown = this.isDown;
+  storeUp(resource: string | undefined): void {
+    const wasImpaired = this.isImpaired;
     this.hasBeenUp = true;
     this.isDown = false;
+    if (resource === undefined) this.lostResources.clear();
+    else this.lostResources.delete(resource);
+    this.counterNames.synchronize();
+    for (const listener of this.listenersOf(resource)) listener.onStoreUp?.();
+    if (this.isImpaired) return;
     this.reason = undefined;
-    if (wasDown) this.runtime.logger.log('The cluster store is up, and limits are shared again.');
+    if (wasImpaired) this.runtime.logger.log('The cluster store is up, and limits are shared again.');
     this.runtime.events.emit({ type: 'store', state: 'up' });
   }
 
-  storeDown(reason: string): void {
-    this.isDown = true;
-    this.reason = reason;
-    // It may come back empty.
-    for (const policy of this.policiesOf(undefined)) policy.refusals.clear();
-    const meanwhile = MEANWHILE[this.onStoreError];
-    this.runtime.logger.error(
-      `The cluster store is down (${reason}). Until it is back, clusterMode rules ${meanwhile}.`,
-    );
-    this.runtime.events.emit({ type: 'store', state: 'down', reason });
+  storeDown(explanation: string | Promise<string>, resource: string | undefined): void {
+    const wasImpaired = this.isImpaired;
+    if (resource === undefined) this.isDown = true;
+    else this.lostResources.add(resource);
+    for (const listener of this.listenersOf(resource)) listener.onStoreDown?.();
+    if (wasImpaired && resource !== undefined) return;
+    void andThen(explanation, (reason) => {
+      const where = resource === undefined ? '' : ' for the resources on one of its servers';
+      const meanwhile = `Until it is back, clusterMode rules ${MEANWHILE[this.onStoreError]}.`;
+      this.reason = reason;
+      this.runtime.logger.error(`The cluster store is down${where} (${reason}). ${meanwhile}`);
+      this.runtime.events.emit({ type: 'store', state: 'down', reason });
+    });
+  }
+
+  storeLate(): void {
+    const now = this.runtime.clock.now();
+    if (now - this.warnedOfLatenessAt < LATE_WARNING_INTERVAL_MS) return;
+    this.warnedOfLatenessAt = now;
+    this.runtime.logger.warn('The cluster store answered late, so some calls were decided without it. See timeoutMs.');
+  }
+
+  caughtUp(): void {
+    if (this.hasBeenUp && !this.isDown) for (const listener of this.listenersOf(undefined)) listener.onStoreUp?.();
+  }
+
+  warn(message: string): void {
+    this.runtime.warnOnce(message, message);
   }
 
   counted(instances: number): void {
@@ -145,8 +214,8 @@ export class Fleet implements Cluster, Member {
   }
 
   heard(message: Message): void {
-    if (message.type === 'reset') {
-      for (const policy of this.policiesOf(message.resource)) policy.reset(message.key);
+    if (message.type !== 'command') {
+      for (const listener of this.listenersOf(message.resource)) listener.onMessage?.(message);
       return;
     }
     for (const listener of this.listeners) {
@@ -159,16 +228,16 @@ export class Fleet implements Cluster, Member {
   private async resetStore(resource: string | undefined, key: string | undefined): Promise<void> {
     const session = this.sessionIfUp();
     if (key === undefined) await session.forgetAll(resource);
-    else await Promise.all(this.policiesOf(resource).map((it) => session.forget(it.resource.name, it.countersOf(key))));
+    else {
+      const rates = this.listenersOf(resource).filter((listener) => listener instanceof SharedRatePolicy);
+      await Promise.all(rates.map((rate) => session.forget(rate.resource.name, rate.countersOf(key))));
+    }
     await session.publish({ type: 'reset', resource, key });
   }
 
-  private policiesOf(name: string | undefined): SharedRatePolicy[] {
-    const { resources } = this.runtime;
-    const chosen = name === undefined ? [...resources.all()] : [resources.find(name)];
-    return chosen
-      .flatMap((resource) => resource?.policies ?? [])
-      .filter((policy) => policy instanceof SharedRatePolicy);
+  private listenersOf(resource: string | undefined): FleetListener[] {
+    if (resource !== undefined) return [...(this.byResource.get(resource) ?? [])];
+    return [...this.byResource.values()].flatMap((listeners) => [...listeners]);
   }
 
   private sessionIfUp(): StoreSession {

@@ -27,5 +27,7 @@ export interface LocalRate extends Policy, Check, StartLimit {
   keyToReset(key: string): string | undefined;
   /** Counts a call that the store has admitted, as far as there is room, so that an outage grants no fresh share. */
   mirror(attempt: Attempt, key: string, times: number, now: number): void;
+  /** Counts whatever it takes for the key to have used this much. */
+  raiseUsed(key: string, used: number, now: number): void;
   lockOut(key: string, until: number, now: number): void;
 }

@@ -65,6 +65,7 @@ export class Reservation implements AcquireRequest, Charge, Gate {
   private payment: Payment | undefined = undefined;
   /** What the call costs by now. */
   private owed: number;
+  /** Whether the store's answer no longer matters to the call, so that a charge must be taken back. */
   private isCancelled = false;
   private adjustment: Adjustment | undefined = undefined;
 
@@ -110,7 +111,7 @@ export class Reservation implements AcquireRequest, Charge, Gate {
   }
 
   settle(change: number): void {
-    this.owe(this.owed + change);
+    if (!this.isCancelled) this.owe(this.owed + change);
   }
 
   granted(at: number, waitMs: number, readings: readonly Reading[] | undefined): void {
@@ -132,6 +133,7 @@ export class Reservation implements AcquireRequest, Charge, Gate {
   }
 
   refused(readings: readonly Reading[]): void {
+    if (this.isCancelled) return;
     const now = this.attempt.resource.clock.now();
     const denials = this.parts.flatMap((part, index) =>
       readings[index].refuses ? part.policy.learn(part, this.count, readings[index], this.askedAt, now) : [],
@@ -141,6 +143,7 @@ export class Reservation implements AcquireRequest, Charge, Gate {
 
   failed(): void {
     if (this.isCancelled) return;
+    this.cancel();
     const { attempt } = this;
     const now = attempt.resource.clock.now();
     const checks = this.policies().map((policy) => ({ check: () => policy.checkAlone(attempt, now) }));
@@ -160,9 +163,15 @@ export class Reservation implements AcquireRequest, Charge, Gate {
   }
 
   private ask(now: number): void {
+    const { fleet } = this;
+    const { pending } = fleet.counterNames;
     this.askedAt = now;
-    if (this.fleet.isDown) this.failed();
-    else this.fleet.session.ask(this);
+    if (fleet.isDownFor(this.resource)) return this.failed();
+    if (pending === undefined) return fleet.session.ask(this);
+    void pending.then(() => {
+      this.parts = this.parts.map((part) => ({ ...part, limit: part.policy.limitOf(part.key) }));
+      fleet.session.ask(this);
+    });
   }
 
   private proceed(waitMs: number, now: number): void {

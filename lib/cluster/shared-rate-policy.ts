@@ -5,15 +5,30 @@ import type { BlockKind } from '../kernel/errors/exceptions.js';
 import { Plan } from '../kernel/plan.js';
 import { type Check, Denial, Policy, type StartLimit, UNTIL_GATE_OPENS, type Verdict } from '../kernel/policy.js';
 import type { Resource } from '../kernel/runtime/resource.js';
+import { andThen } from '../kernel/util/promises.js';
 import type { Waiter } from '../kernel/waiting/waiter.js';
-import type { Fleet } from './fleet.js';
+import type { Family } from './counter-names.js';
+import { Debts } from './debts.js';
+import type { Fleet, FleetListener } from './fleet.js';
 import type { LocalRate } from './local-rate.js';
 import { type KnownRefusal, Refusals } from './refusals.js';
 import { grantedReservationOf, type PolicyPart, SharedGrant } from './reservation.js';
 import { localShareOf, type SharedRule, totalOf } from './share.js';
-import type { Counter, Reading, SharedLimit } from './store.js';
+import type { Counter, Message, Reading, SharedLimit } from './store.js';
 
 export type CreateLocal = (rule: SharedRule, previous: Policy | undefined) => LocalRate;
+
+/** What a shared rate counts, which leaves out its `count`. */
+export interface Counted {
+  /** Its counters are named after this text, so the form of it belongs to the format of the store's keys. */
+  readonly identity: string;
+  /** The same without the condition. */
+  readonly family: string;
+  readonly condition: unknown;
+  /** The same for conditions that differ only in their order. */
+  readonly conditionKey: string;
+  readonly overlaps: Family['overlaps'];
+}
 
 const NO_PARTS: readonly PolicyPart[] = [];
 /** After a call has started later than the store meant it to, starts are held to the rate for this long. */
@@ -25,7 +40,7 @@ export function localOf(policy: Policy): Policy {
 }
 
 /** A rate rule with `clusterMode`. The store decides, and where it cannot, a policy for this instance's share does. */
-export class SharedRatePolicy extends Policy<SharedRule> implements Check, StartLimit {
+export class SharedRatePolicy extends Policy<SharedRule> implements Check, StartLimit, FleetListener {
   readonly kind: BlockKind;
   readonly refusals = new Refusals(this.rule.maxKeys);
   local!: LocalRate;
@@ -33,6 +48,9 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
   total!: LocalRate;
   private instances = 0;
   private id = '';
+  private namesVersion = 0;
+  private readonly debts = new Debts(this);
+  private readonly stopListening: () => void;
   private readonly limits = new Map<Limiter, SharedLimit>();
   /** The parts of the latest single key, which a flood asks for again and again. */
   private latest = NO_PARTS;
@@ -42,23 +60,21 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
     rule: SharedRule,
     resource: Resource,
     readonly fleet: Fleet,
-    /** What the rule counts, which leaves out its `count`. */
-    private readonly identity: string,
+    private readonly counted: Counted,
     private readonly createLocal: CreateLocal,
     previous: Policy | undefined,
   ) {
     super(rule, resource);
     this.divide(previous && localOf(previous));
     this.kind = this.local.kind;
+    this.stopListening = fleet.listen(resource.name, this);
+    if (!(previous instanceof SharedRatePolicy)) return;
+    const now = resource.clock.now();
+    for (const [key, count] of previous.debts.collect(now)) this.debts.add(key, count, now);
   }
 
   join(plan: Plan): void {
-    // Two rules may count the same thing, and must not both charge one counter.
-    const twins = this.resource.policies.filter(
-      (it) => it instanceof SharedRatePolicy && it.identity === this.identity,
-    );
-    this.id = hash('sha256', `${this.identity} ${twins.indexOf(this)}`).slice(0, 10);
-    this.refresh();
+    this.findName();
     plan.checks.push(this);
     plan.startLimits.push(this);
     plan.needsAsync ??= this;
@@ -67,17 +83,37 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
   check(attempt: Attempt, now: number): Verdict {
     const parts = this.partsOf(attempt);
     if (parts.length === 0) return undefined;
-    if (this.fleet.isDown) return this.checkAlone(attempt, now);
+    if (this.isDown) return this.checkAlone(attempt, now);
     if (attempt.call.mayWait) return this.recall(parts, attempt, now) ?? new SharedGrant(this, parts, UNTIL_GATE_OPENS);
-    const verdict = this.checkAlone(attempt, now);
+    const verdict = this.local.check(attempt, now);
     return verdict instanceof Denial ? verdict : Object.assign(new SharedGrant(this, parts, 0), { nextGrant: verdict });
   }
 
-  /** Decides without the store. */
+  /** Decides without the store, which is charged once it answers again. */
   checkAlone(attempt: Attempt, now: number): Verdict {
     const policy = attempt.call.mayWait ? this.fleet.onStoreError : 'local';
-    if (policy === 'local') return this.local.check(attempt, now);
-    return policy === 'deny' ? new Denial(this) : undefined;
+    if (policy === 'deny') return new Denial(this);
+    const verdict = policy === 'local' ? this.local.check(attempt, now) : undefined;
+    if (verdict instanceof Denial) return verdict;
+    const parts = this.partsOf(attempt);
+    return { nextGrant: verdict, waitMs: 0, check: this, commit: () => this.debts.follow(attempt, parts, now) };
+  }
+
+  onStoreUp(): void {
+    void andThen(this.fleet.counterNames.pending, () => this.payDebts());
+  }
+
+  /** It may come back empty. */
+  onStoreDown(): void {
+    this.refusals.clear();
+  }
+
+  onMessage(message: Message): void {
+    if (message.type === 'reset') this.reset(message.key);
+  }
+
+  override dispose(): void {
+    this.stopListening();
   }
 
   /** Only this instance knows if a queue or a stall has bunched calls up since the store admitted them. */
@@ -90,17 +126,18 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
   }
 
   adopt(attempt: Attempt, now: number): void {
-    if (this.fleet.isDown && this.fleet.onStoreError === 'local') this.local.adopt(attempt, now);
+    if (this.isDown && this.fleet.onStoreError === 'local') this.local.adopt(attempt, now);
   }
 
   /** Takes in the store's refusal of a key. */
   learn({ key, times }: PolicyPart, count: number, reading: Reading, askedAt: number, now: number): Denial {
     if (reading.lockedMs > 0) this.local.lockOut(key, askedAt + reading.lockedMs, now);
+    this.noteUsed(key, reading.used);
     return this.denialOf(key, this.refusals.remember(key, count * times, reading, askedAt, now));
   }
 
   retryAfterMs(attempt: Attempt, now: number): number {
-    if (!attempt.call.mayWait || (this.fleet.isDown && this.fleet.onStoreError === 'local')) {
+    if (!attempt.call.mayWait || (this.isDown && this.fleet.onStoreError === 'local')) {
       return this.local.retryAfterMs(attempt, now);
     }
     const untils = this.partsOf(attempt).map(({ key, times }) => this.refusals.find(key, attempt.count * times)?.until);
@@ -118,10 +155,12 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
   }
 
   limitOf(key: string): SharedLimit {
+    if (this.namesVersion !== this.fleet.counterNames.version) this.findName();
     const limiter = this.total.limiterOf(key);
     let limit = this.limits.get(limiter);
     if (limit === undefined) {
-      limit = { id: this.id, config: limiter.config!(), lockMs: (this.rule.blockForSec ?? 0) * 1000 };
+      const lockMs = (this.rule.blockForSec ?? 0) * 1000;
+      limit = { id: this.id, config: limiter.config!(), lockMs, noteUsed: (own, used) => this.noteUsed(own, used) };
       this.limits.set(limiter, limit);
     }
     return limit;
@@ -134,14 +173,70 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
   override reset(key: string | undefined): void {
     this.local.reset(key);
     this.total.reset(key);
+    const own = key === undefined ? undefined : this.local.keyToReset(key);
     if (key === undefined) this.refusals.clear();
-    else for (const counter of this.countersOf(key)) this.refusals.delete(counter.key);
+    else if (own === undefined) return;
+    else this.refusals.delete(own);
+    this.debts.forget(own);
   }
 
   override sweep(now: number): boolean {
     this.refusals.sweep(now);
     this.total.sweep(now);
-    return this.local.sweep(now);
+    // Calls that were decided alone because of one late reply have had no outage to end.
+    if (!this.isDown) this.payDebts();
+    return [this.local, this.debts].map((part) => part.sweep(now)).every(Boolean);
+  }
+
+  private get isDown(): boolean {
+    return this.fleet.isDownFor(this.resource.name);
+  }
+
+  private findName(): void {
+    const { counted, fleet, resource } = this;
+    const rates = resource.policies.filter((policy) => policy instanceof SharedRatePolicy);
+    const family = rates.filter((policy) => policy.counted.family === counted.family);
+    // It has been replaced, and serves only the calls that it had admitted.
+    if (!family.includes(this)) return;
+    const rules = family.map((policy) => {
+      const { identity, condition, conditionKey } = policy.counted;
+      // Two rules may count the same thing, and must not both charge one counter.
+      const placeAmong = (field: keyof Counted): number =>
+        family.filter((other) => other.counted[field] === policy.counted[field]).indexOf(policy);
+      const id = hash('sha256', `${identity} ${placeAmong('identity')}`).slice(0, 10);
+      return { key: hash('sha256', `${conditionKey} ${placeAmong('conditionKey')}`).slice(0, 20), condition, id };
+    });
+    const name = hash('sha256', counted.family).slice(0, 20);
+    this.id = fleet.counterNames.idsOf({ name, rules, overlaps: counted.overlaps })[family.indexOf(this)];
+    this.namesVersion = fleet.counterNames.version;
+    this.refresh();
+  }
+
+  /** In an outage, the instances then share out what was left, and not the whole limit. */
+  private noteUsed(key: string, used: number): void {
+    if (this.rule.controlBehavior === 'leaky-bucket') return;
+    this.local.raiseUsed(key, Math.floor(used / this.instances), this.resource.clock.now());
+  }
+
+  private payDebts(): void {
+    const { clock, name: resource } = this.resource;
+    for (const [key, count] of this.debts.collect(clock.now())) {
+      // If a late answer follows its failure, the retry has to find nothing owing.
+      let isOwed = false;
+      const failed = (): void => void ((isOwed = true) && this.debts.add(key, count, clock.now()));
+      const granted = (): void => void (isOwed && this.debts.forget(key));
+      const parts = [this.partOf(key, 1)];
+      this.fleet.session.ask({
+        resource,
+        parts,
+        action: 'charge',
+        count,
+        refunded: undefined,
+        granted,
+        failed,
+        refused() {},
+      });
+    }
   }
 
   private partsOf(attempt: Attempt): readonly PolicyPart[] {
@@ -149,7 +244,8 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
     const keys = this.local.keysOf(attempt);
     if (keys === undefined) return NO_PARTS;
     if (typeof keys !== 'string') return Array.from(keys, ([key, times]) => this.partOf(key, times));
-    if (this.latest[0]?.key !== keys) this.latest = [this.partOf(keys, 1)];
+    if (this.latest[0]?.key !== keys || this.namesVersion !== this.fleet.counterNames.version)
+      this.latest = [this.partOf(keys, 1)];
     return this.latest;
   }
 

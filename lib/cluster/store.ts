@@ -7,6 +7,8 @@ export type StoreErrorPolicy = 'local' | 'allow' | 'deny';
 export interface ClusterStore {
   /** What decides while the store is down. */
   readonly onStoreError: StoreErrorPolicy;
+  /** The fleet's size, until the store has told it. */
+  readonly expectedInstances: number;
   /** @internal Joins the fleet as one instance. */
   open(member: Member): StoreSession;
 }
@@ -16,19 +18,58 @@ export interface Member {
   readonly id: string;
   /** JSON to keep beside the instance's name until the next heartbeat. */
   report(): string | undefined;
-  storeUp(): void;
-  storeDown(reason: string): void;
+  /** With a resource, only the server that holds that one is meant. */
+  storeUp(resource: string | undefined): void;
+  storeDown(reason: string | Promise<string>, resource: string | undefined): void;
+  /** Some calls were decided without the store, which is up but answered late. */
+  storeLate(): void;
+  /** Messages are being heard from now on. Earlier ones may have been missed. */
+  caughtUp(): void;
+  warn(message: string): void;
   counted(instances: number): void;
   heard(message: Message): void;
 }
 
-export type Message = { type: 'reset'; resource?: string; key?: string } | { type: 'command'; command: unknown };
+export type Message =
+  | { type: 'reset'; resource?: string; key?: string }
+  | { type: 'command'; command: unknown }
+  /** These leases have moved up into a slot. */
+  | { type: 'slots'; resource: string; leases: string[] }
+  /** Another instance has changed what the store holds under `key`. */
+  | { type: 'changed'; resource: string; key: string; from: string };
+
+export interface StoredText {
+  readonly text: string;
+  readonly lifeMs: number;
+  readonly onlyIfAbsent?: boolean;
+}
+
+/** What one instance has to say about one semaphore. Each list holds the ids of leases. */
+export interface SlotRequest {
+  readonly resource: string;
+  readonly name: string;
+  readonly limit: number;
+  readonly maxQueued: number;
+  /** How long a lease lasts unless it is named again. */
+  readonly lifeMs: number;
+  /** These want a slot. */
+  readonly take: string[];
+  /** These have one, whether or not the store agrees. */
+  readonly hold: string[];
+  readonly free: string[];
+}
 
 export interface StoreSession {
   /** Resolves once the store is known to be up or down. */
   readonly started: Promise<void>;
   /** Answers later, and within the store's timeout. Requests about one resource are decided in order. */
   ask(request: AcquireRequest): void;
+  /** Gives the place in line of each lease in `take`, from 0, or -1 if there was no room for it. */
+  askSlots(request: SlotRequest): Promise<number[]>;
+  /** These three reject unless the store answers within its timeout. */
+  read(resource: string, name: string): Promise<string | undefined>;
+  write(resource: string, name: string, stored: StoredText): Promise<boolean>;
+  erase(resource: string, name: string): Promise<void>;
   /** Forgets all counts, or those of one resource. */
   forgetAll(resource: string | undefined): Promise<void>;
   forget(resource: string, counters: readonly Counter[]): Promise<void>;
@@ -46,6 +87,8 @@ export interface SharedLimit {
   readonly config: LimiterConfig;
   /** How long a key that is over the limit is locked out. 0 for not at all. */
   readonly lockMs: number;
+  /** Hears what the whole fleet has used of a key's limit. */
+  noteUsed(key: string, used: number): void;
 }
 
 /** What one rule has counted for one key. */
@@ -74,7 +117,7 @@ export interface AcquireRequest {
   readonly count: number;
   /** What a refund is part of. */
   readonly refunded: Payment | undefined;
-  /** Exactly one of these three is called. `readings` has one entry a part. */
+  /** One of these three is called. After `failed`, a late answer may follow. `readings` has one entry a part. */
   granted(at: number, waitMs: number, readings: readonly Reading[] | undefined): void;
   refused(readings: readonly Reading[]): void;
   failed(): void;

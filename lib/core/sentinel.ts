@@ -1,3 +1,4 @@
+import cluster from 'node:cluster';
 import { defer, mergeMap, type Observable } from 'rxjs';
 import { type Cluster, Fleet } from '../cluster/fleet.js';
 import type { ClusterStore } from '../cluster/store.js';
@@ -55,6 +56,10 @@ export const SENTINEL_OPTIONS: OptionSpec<SentinelOptions> = {
 };
 
 type RouteBody = (target: string, entry: Entry) => unknown;
+
+const IN_A_WORKER =
+  'This process is a worker of node:cluster, and each worker counts by itself, so every limit is multiplied by their ' +
+  'number. To share a limit, set the option cluster: new RedisStore({ client }), and clusterMode on the rule.';
 
 function notLoaded(method: string): Error {
   return new Error(`The rules of the sources are not loaded yet. Await sentinel.start() before calling ${method}().`);
@@ -219,7 +224,8 @@ export class Sentinel {
   async start(): Promise<void> {
     if (this.sources.isPending) await this.sources.start();
     const { fleet, registry } = this[ENGINE];
-    if (fleet !== undefined) await fleet.session.started;
+    if (fleet !== undefined) await fleet.start();
+    else if (cluster.isWorker && registry.allInForce().length > 0) this[ENGINE].warnOnce('worker', IN_A_WORKER);
     registry.reportUnknownResources();
   }
 

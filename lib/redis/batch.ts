@@ -1,4 +1,4 @@
-import type { AcquireRequest, Reading, SharedLimit } from '../cluster/store.js';
+import type { AcquireRequest, Part, Reading, SharedLimit } from '../cluster/store.js';
 import { escapeKey, stemOf } from './key-names.js';
 import { ACTION_CODES } from './lua/decide.js';
 
@@ -16,7 +16,7 @@ const configByLimit = new WeakMap<SharedLimit, string>();
 function configOf(limit: SharedLimit): string {
   let json = configByLimit.get(limit);
   if (json !== undefined) return json;
-  const config = { ...limit.config, stem: stemOf(limit), lockMs: limit.lockMs || undefined };
+  const config = { ...limit.config, lockMs: limit.lockMs || undefined };
   json = JSON.stringify(config, (_name, value) => (value === Infinity ? Number.MAX_VALUE : value));
   configByLimit.set(limit, json);
   return json;
@@ -53,12 +53,20 @@ export class Batch {
   private readonly input: number[] = [];
   /** For each run, where in `input` its length is. */
   private readonly runs: number[] = [];
-  private readonly keys: (string | number)[] = [];
+  private readonly parts: Part[] = [];
+  private readonly limitOfPart: number[] = [];
 
-  constructor(readonly scope: string) {}
+  constructor(
+    readonly resource: string,
+    private readonly scope: string,
+  ) {}
+
+  get size(): number {
+    return this.requests.length;
+  }
 
   get isFull(): boolean {
-    return this.keys.length >= 2 * MAX_PARTS || this.requests.length >= MAX_CALLS;
+    return this.parts.length >= MAX_PARTS || this.requests.length >= MAX_CALLS;
   }
 
   add(request: AcquireRequest): void {
@@ -70,14 +78,30 @@ export class Batch {
     input.push(ACTION_CODES[action], 1, request.count);
     if (refunded !== undefined) input.push(refunded.count, refunded.at, refunded.waitMs);
     input.push(parts.length);
-    for (const { limit, key, times } of parts) {
-      this.keys.push(limits.indexOf(limit) + 1 || limits.push(limit), escapeKey(key));
-      input.push(times);
+    for (const part of parts) {
+      this.parts.push(part);
+      this.limitOfPart.push(limits.indexOf(part.limit) + 1 || limits.push(part.limit));
+      input.push(part.times);
+    }
+  }
+
+  keys(withHistories: boolean): string[] {
+    const stems = this.limits.map((limit) => this.scope + stemOf(limit));
+    const keys = this.parts.map(({ key }, index) => stems[this.limitOfPart[index] - 1] + escapeKey(key));
+    if (!withHistories) return keys;
+    return keys.concat(keys.flatMap((key, index) => (this.parts[index].limit.config.family === 'w' ? `${key}%h` : [])));
+  }
+
+  /** @param usage Pairs of a part's number, from 1, and what its key has used. */
+  noteUsage(usage: readonly number[]): void {
+    for (let index = 0; index < usage.length; index += 2) {
+      const { limit, key } = this.parts[usage[index] - 1];
+      limit.noteUsed(key, usage[index + 1]);
     }
   }
 
   encode(): string {
-    return `[[${this.limits.map(configOf).join()}],${JSON.stringify(this.keys)},${JSON.stringify(this.input)}]`;
+    return `[[${this.limits.map(configOf).join()}],${JSON.stringify(this.limitOfPart)},${JSON.stringify(this.input)}]`;
   }
 
   answer(answers: Answers, at: number): void {

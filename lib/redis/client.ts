@@ -49,12 +49,12 @@ export function listen(
 }
 
 /**
- * Hears a channel on a connection of its own, which lives only while the user's does, and so never keeps the process
+ * Hears channels on a connection of its own, which lives only while the user's does, and so never keeps the process
  * alive. `subscribed` is called each time that hearing begins: messages before that may have been missed.
  */
 export function subscribe(
   client: RedisClient,
-  channel: string,
+  channels: string[],
   listener: { heard(message: string): void; subscribed(): void; failed(error: Error): void },
   signal: AbortSignal,
 ): void {
@@ -70,7 +70,8 @@ export function subscribe(
     own.on('error', () => {});
     own.on('message', (_channel: string, message: string) => listener.heard(message));
     own.on('ready', () => {
-      own.subscribe(channel).then(listener.subscribed, (error: Error) => own === subscriber && listener.failed(error));
+      const failed = (error: Error): unknown => own === subscriber && listener.failed(error);
+      own.subscribe(...channels).then(listener.subscribed, failed);
     });
     if (own.status === 'wait') own.connect().catch(() => {});
   };

@@ -1,7 +1,7 @@
 import { shortKey } from '../algorithms/key-table.js';
 import type { Counter, SharedLimit } from '../cluster/store.js';
 
-/** Changes whenever the layout of a key does, so that two releases never read each other's. */
+/** What is stored under it must stay readable by every later release. */
 const FORMAT = 'v1';
 const SPECIAL = /[^ -~]|[%{}]/;
 const EVERY_SPECIAL = new RegExp(SPECIAL, 'g');
@@ -39,6 +39,15 @@ export class KeyNames {
   /** Begins all of a resource's keys. The braces put them in one slot, so that its rules are decided together. */
   scopeOf(resource: string): string {
     return `${this.counters}{${escapeKey(shortKey(resource))}}:`;
+  }
+
+  /** For what is no count, and so outlasts a reset. */
+  stateOf(resource: string, name: string): string {
+    return `${this.prefix}:${FORMAT}:state:{${escapeKey(shortKey(resource))}}:${escapeKey(name)}`;
+  }
+
+  reportOf(instance: string): string {
+    return `${this.instances}:${instance}`;
   }
 
   counterOf(resource: string, { limit, key }: Counter): string {

@@ -69,7 +69,7 @@ export function redisSource(options: RedisSourceOptions): RuleSource & { readonl
     },
     watch: (changed, signal) =>
       new Promise((_resolve, failed) =>
-        subscribe(client, channel, { heard: changed, subscribed: changed, failed }, signal),
+        subscribe(client, [channel], { heard: changed, subscribed: changed, failed }, signal),
       ),
     editor: {
       async read() {
@@ -82,8 +82,8 @@ export function redisSource(options: RedisSourceOptions): RuleSource & { readonl
         checkSize(bytes.length);
         await rulesIn(bytes, { format, kind }, name);
         await inTime(whenConnected(client));
-        if (Number(await inTime(WRITE.run(client, key, version, text, channel))) === 0)
-          throw new VersionConflictError(name);
+        const isWritten = Number(await inTime(WRITE.run(client, [key], version, text, channel))) === 1;
+        if (!isWritten) throw new VersionConflictError(name);
         return hash('sha1', bytes);
       },
     },

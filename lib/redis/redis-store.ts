@@ -16,11 +16,14 @@ export interface RedisStoreOptions {
   timeoutMs?: number;
   /** What decides while Redis is down. Default `'local'`: `count` divided by the instances last seen. */
   onStoreError?: StoreErrorPolicy;
+  /** The fleet's usual size, which an instance that starts during an outage divides its limits by. Default 1. */
+  expectedInstances?: number;
 }
 
 /** Keeps the counts of `clusterMode` rules in Redis. Give it to the option `cluster`. */
 export class RedisStore implements ClusterStore {
   readonly onStoreError: StoreErrorPolicy;
+  readonly expectedInstances: number;
   private readonly client: RedisClient;
   private readonly prefix: string;
   private readonly timeoutMs: number;
@@ -31,9 +34,11 @@ export class RedisStore implements ClusterStore {
       client: ANYTHING,
       prefix: [(value) => typeof value === 'string' && /^[^{}]+$/.test(value), 'text without braces'],
       timeoutMs: numberFrom(1, LONGEST_TIMEOUT_MS),
+      expectedInstances: numberFrom(1),
       onStoreError: oneOf(...POLICIES),
     });
     const { client, prefix = 'sentinel', timeoutMs = 100, onStoreError = 'local' } = options;
+    this.expectedInstances = options.expectedInstances ?? 1;
     this.client = client;
     this.prefix = prefix;
     this.timeoutMs = timeoutMs;

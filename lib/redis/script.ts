@@ -9,10 +9,11 @@ export class Script {
     this.sha = hash('sha1', source);
   }
 
-  run(client: RedisClient, key: string, ...args: (string | number)[]): Promise<unknown> {
-    return client.evalsha(this.sha, 1, key, ...args).catch((error: Error) => {
+  run(client: RedisClient, keys: readonly string[], ...args: (string | number)[]): Promise<unknown> {
+    const all = [...keys, ...args];
+    return client.evalsha(this.sha, keys.length, ...all).catch((error: Error) => {
       if (!error.message.startsWith('NOSCRIPT')) throw error;
-      return client.eval(this.source, 1, key, ...args);
+      return client.eval(this.source, keys.length, ...all);
     });
   }
 }

@@ -1,6 +1,6 @@
 import { detached } from '../kernel/time/detached.js';
 
-const TICKS_PER_TIMEOUT = 10;
+const TICKS_PER_TIMEOUT = 20;
 /** A stall of this process counts as one tick however long it lasts, so Redis always has this many turns to answer. */
 const FEWEST_TICKS = 4;
 

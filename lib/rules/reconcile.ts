@@ -1,6 +1,6 @@
 import type { BaseRule, Policy } from '../kernel/policy.js';
 import type { Resource } from '../kernel/runtime/resource.js';
-import { mayOverlap } from '../policies/keys/condition.js';
+import { mayOverlap, sortLists } from '../policies/keys/condition.js';
 import type { RuleKind } from '../policies/kind.js';
 import { KINDS } from './kinds.js';
 
@@ -10,11 +10,6 @@ export interface PlacedRule {
 }
 
 type KeyOf = (placed: PlacedRule) => string;
-
-/** The order of a condition's values means nothing. */
-function sortLists(field: string, value: unknown): unknown {
-  return field === 'in' || field === 'notIn' ? (value as unknown[]).map(String).sort() : value;
-}
 
 export function identityOf({ kind, rule }: PlacedRule): string {
   const { resource, regex = false, dryRun = false } = rule;

@@ -147,6 +147,7 @@ describeWith('chromium', 'the page', () => {
     await page.locator('th[aria-sort=ascending]').waitFor();
     await press('Next');
     await see('51 to 100');
+    await row('Resources', 'job-').nth(49).waitFor();
     expect(await row('Resources', 'job-').count()).toBe(50);
     await page.keyboard.press('/');
     await page.keyboard.type('job-4999');

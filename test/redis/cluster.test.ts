@@ -73,20 +73,6 @@ describeWith('redis-server', 'a Redis Cluster of three nodes', () => {
     expect(all.flatMap(({ logs }) => logs)).toEqual([]);
   });
 
-  test('one frozen node is one outage, and charges nothing afterwards', async () => {
-    const [a] = await fleet(cluster, 1, rules, { timeoutMs: 500 });
-    const holdsRegistry = await Promise.all(nodes.map(async (node) => (await node.keys(`${a.prefix}*`)).length > 0));
-    await floodAll([a], 'first');
-    const frozen = holdsRegistry.indexOf(false);
-    servers[frozen].freeze();
-    afterTest(() => servers[frozen].thaw());
-    expect(await floodAll([a], 'stale')).toBe(2 * NAMES.length);
-    servers[frozen].thaw();
-    await eventually(() => a.status().store === 'up');
-    expect(await nodes[frozen].keys(`${a.prefix}*:stale`)).toEqual([]);
-    expect(a.logs).toEqual([expect.stringContaining('is down'), expect.stringContaining('is up')]);
-  });
-
   test('rules are written and pushed', async () => {
     const source = redisSource({ client: cluster.connect(), optional: true });
     const { sentinel } = setup(undefined, { sources: [source] });

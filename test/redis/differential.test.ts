@@ -1,15 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { DECIDE } from '../../lib/redis/lua/decide.js';
 import { flush, SEEDED, setup } from '../support/engine.js';
 import { describeWith } from '../support/programs.js';
 import { connect, instance, suiteServer } from '../support/redis.js';
-
-function replaced(source: string, ...pairs: [string, string][]) {
-  for (const [old] of pairs) expect(source).toContain(old);
-  return pairs.reduce((text, [old, fresh]) => text.replace(old, fresh), source);
-}
+import { tellTime } from '../support/script-clock.js';
 
 const outcomeOf = (call) =>
   call.then(
@@ -23,17 +18,7 @@ describeWith('redis-server', 'the script decides as the local limiters do', () =
   /** One Sentinel that counts locally, and one on Redis, whose script is told the same manual time. */
   async function pair(kind: string, rule: object) {
     const client = connect(server);
-    const source = replaced(DECIDE.source, ["call('TIME')", '{ ARGV[3], ARGV[4] }'], ['1e13) + 1000)', '1e13) + 1e6)']);
-    const sha = await client.script('LOAD', source);
-    const evalsha = client.evalsha.bind(client);
-    const pending = new Set();
-    client.evalsha = (own, keys, key, ...args) => {
-      if (!key.includes(':count:')) return evalsha(own, keys, key, ...args);
-      const now = remote.clock.now();
-      const reply = evalsha(sha, keys, key, 1e15, args[1], Math.floor(now / 1000), (now % 1000) * 1000);
-      pending.add(reply);
-      return reply.finally(() => pending.delete(reply));
-    };
+    const pending = await tellTime(client, () => remote.clock.now());
     const remote = await instance(
       client,
       { [kind]: [{ resource: 'r', ...rule, clusterMode: true }] },

@@ -38,7 +38,9 @@ describeWith('redis-server', "faults of Redis, on ioredis's default options", ()
     await server.start();
     await areAll('up', a, b);
     expect([a.status().instances, b.status().instances]).toEqual([2, 2]);
-    expect([await a.flood('r', 8), await b.flood('r', 8)]).toEqual([8, 2]);
+    // Redis has lost the first two calls, and has been charged the other eight.
+    await b.call('r', { count: 0 });
+    expect([await a.flood('r', 8), await b.flood('r', 8)]).toEqual([2, 0]);
     expect([a.logs, b.logs]).toEqual([
       [DOWN, UP],
       [DOWN, UP],
@@ -64,21 +66,23 @@ describeWith('redis-server', "faults of Redis, on ioredis's default options", ()
   });
 
   // https://github.com/rmyndharis/OpenWA/pull/932
-  test('frozen: calls are decided by the timeout, and what Redis reads after its thaw charges nothing', async () => {
+  test('frozen: calls are decided by the timeout, and are charged once after the thaw', async () => {
     const server = await ownServer();
     const [a, b] = await fleet(server, 2, RULES, BRISK);
     await a.call('r', { count: 0 });
     server.freeze();
     expect(await a.flood('r', 20)).toBe(5);
+    await areAll('down', a);
     expect(a.status().reason).toBe('no answer in 500 ms');
     expect(startsAtOnce(a, 'later')).toBe(true);
     server.thaw();
     await areAll('up', a, b);
-    expect(await b.flood('r', 20)).toBe(10);
+    await a.call('r', { count: 0 });
+    expect(await b.flood('r', 20)).toBe(5);
     expect(a.logs).toEqual([DOWN, UP]);
   });
 
-  test('frozen and then replaced: what ioredis sends again charges nothing', async () => {
+  test('frozen and then replaced: what ioredis sends again is not charged twice', async () => {
     const server = await ownServer();
     const [a] = await fleet(server, 1, RULES, BRISK);
     await a.call('r', { count: 0 });
@@ -87,7 +91,7 @@ describeWith('redis-server', "faults of Redis, on ioredis's default options", ()
     await server.stop();
     await server.start();
     await areAll('up', a);
-    expect(await a.flood('r', 20)).toBe(10);
+    expect(await a.flood('r', 20)).toBe(6);
   });
 
   test.each([
@@ -133,11 +137,11 @@ describeWith('redis-server', "faults of Redis, on ioredis's default options", ()
     const server = new RedisServer(await freePort());
     const a = await instance(connect(server), RULES, BRISK);
     expect(a.status()).toMatchObject({ store: 'down', reason: expect.stringContaining('ECONNREFUSED') });
-    expect(await a.flood('r', 20)).toBe(10);
+    expect(await a.flood('r', 3)).toBe(3);
     afterTest(() => server.stop());
     await server.start();
     await areAll('up', a);
-    expect([await a.flood('r', 20), a.logs]).toEqual([10, [DOWN, UP]]);
+    expect([await a.flood('r', 20), a.logs]).toEqual([7, [DOWN, UP]]);
   });
 
   test('a wrong password is named, and not shown', async () => {

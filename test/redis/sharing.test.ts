@@ -22,15 +22,6 @@ test.each([
   expect(() => setup({ flow: [shared(1, fields)] })).toThrow(/clusterMode/);
 });
 
-// https://github.com/SGrondin/bottleneck/issues/197
-test.each([
-  { flow: [shared(1, { grade: 'concurrency' })] },
-  { paramFlow: [sharedPerKey(1, { grade: 'concurrency' })] },
-  { bulkhead: [{ resource: 'r', maxConcurrent: 1, clusterMode: true }] },
-])('slots, which a crashed instance would keep, cannot be shared: %j', (rules) => {
-  expect(() => setup(rules)).toThrow(/clusterMode/);
-});
-
 // https://github.com/jmcdo29/nest-lab/issues/55
 test.each([0, NaN, -1])('a shared window of %d is refused before it can reach the store', (span) => {
   expect(() => setup({ flow: [shared(1, { statIntervalMs: span })] })).toThrow(`statIntervalMs is ${span}`);

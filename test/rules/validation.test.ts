@@ -26,7 +26,6 @@ it.each([
   ['flow', { capacity: 3 }, 'capacity is 3, but only a bucket has one'],
   ['flow', { resource: 'a)|(b', regex: true }, 'must be a valid pattern'],
   ['flow', { when: { paramIdx: 0 } }, 'exactly one of in and notIn'],
-  ['flow', { grade: 0, clusterMode: true }, 'only a rate can be shared'],
   ['degrade', { grade: 1, count: 50 }, 'count is 50, but an error ratio is at most 1. For 50%, write 0.5.'],
   ['degrade', { timeWindow: 0 }, 'timeWindow is 0'],
   ['bulkhead', { maxConcurrent: 1.5 }, 'maxConcurrent is 1.5, but must be a whole number'],

@@ -31,8 +31,8 @@ export function suiteServer() {
 }
 
 /** A server for this test alone. */
-export async function ownServer(args?: string[]) {
-  const server = await RedisServer.start(args);
+export async function ownServer(args?: string[], config?: string) {
+  const server = await RedisServer.start(args, config);
   afterTest(() => server.stop());
   return server;
 }

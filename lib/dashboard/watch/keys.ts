@@ -70,7 +70,7 @@ export class Keys {
       .filter((policy) => policy instanceof SharedRatePolicy)
       .filter(({ kind }) => kind === 'paramFlow');
     const { fleet } = this.engine;
-    if (shared.length === 0 || fleet === undefined || fleet.isDown) return;
+    if (shared.length === 0 || fleet === undefined || fleet.isDownFor(resource.name)) return;
     await fleet.session.forget(
       resource.name,
       shared.map((policy) => ({ limit: policy.limitOf(key), key })),

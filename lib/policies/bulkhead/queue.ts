@@ -12,6 +12,11 @@ import type { ValidBulkheadRule } from './schema.js';
 /** The `id` of the rule that bounds a thread pool for as long as its resource has no other bulkhead. */
 export const STAND_IN_ID = 'default-thread-pool';
 
+export function queueLimitsOf(rule: ValidBulkheadRule): Pick<PoolLimits, 'maxQueued' | 'maxWaitMs'> {
+  // With no worker, a call could only wait to be refused.
+  return { maxQueued: rule.maxConcurrent === 0 ? 0 : (rule.maxQueued ?? 100), maxWaitMs: rule.maxWaitMs ?? 1000 };
+}
+
 /** A bulkhead whose calls wait for a worker. */
 export class Queue extends Bulkhead implements PoolLimits {
   workersPerKey: number;
@@ -23,9 +28,7 @@ export class Queue extends Bulkhead implements PoolLimits {
   constructor(rule: ValidBulkheadRule, resource: Resource, previous: Policy | undefined) {
     super(rule, resource, previous);
     this.workersPerKey = rule.maxConcurrentPerKey ?? Infinity;
-    // With no worker, a call could only wait to be refused.
-    this.maxQueued = rule.maxConcurrent === 0 ? 0 : (rule.maxQueued ?? 100);
-    this.maxWaitMs = rule.maxWaitMs ?? 1000;
+    ({ maxQueued: this.maxQueued, maxWaitMs: this.maxWaitMs } = queueLimitsOf(rule));
     this.reader = hasKey(rule) ? new KeyReader(rule) : undefined;
     this.pool = previous instanceof Queue ? previous.pool : new Pool(resource, this);
     this.pool.limits = this;

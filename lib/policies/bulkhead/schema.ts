@@ -1,5 +1,15 @@
 import * as z from 'zod/mini';
-import { choice, crossCheck, defaulted, described, group, number, optional, resourceFields } from '../common/fields.js';
+import {
+  choice,
+  crossCheck,
+  defaulted,
+  described,
+  flag,
+  group,
+  number,
+  optional,
+  resourceFields,
+} from '../common/fields.js';
 import { checkKeySource, hasKey, keyFields } from '../keys/key-reader.js';
 
 const QUEUE_FIELDS = ['maxQueued', 'maxWaitMs', 'maxConcurrentPerKey', 'paramIdx', 'paramPath'] as const;
@@ -21,9 +31,13 @@ export const bulkheadSchema = group({
   maxWaitMs: optional(number({ above: 0 }), 'The longest that a call may wait, in ms. Default 1000.'),
   maxConcurrentPerKey: optional(number({ min: 1, whole: true }), 'The most calls at once for one key.'),
   ...keyFields,
+  clusterMode: optional(flag, 'Whether the limit holds across all instances. Default false.'),
 }).check(
   crossCheck((rule, complain) => {
     checkKeySource(rule, complain);
+    if (rule.clusterMode && rule.maxConcurrent === 'adaptive') {
+      complain('clusterMode', 'an adaptive limit belongs to one instance. Give maxConcurrent a number');
+    }
     if (rule.type === 'semaphore') {
       for (const field of QUEUE_FIELDS) {
         if (rule[field] !== undefined) complain(field, "only a queue has it. Add type: 'queue'");

@@ -1,12 +1,15 @@
 import type { FailureTally, FailureWindow } from '../../algorithms/breaker/failure-window.js';
 import type { Attempt } from '../../kernel/attempt.js';
 import type { Plan } from '../../kernel/plan.js';
-import { type Check, Denial, type Listener, Policy, type Verdict } from '../../kernel/policy.js';
+import { type Check, Denial, type Listener, Policy, UNTIL_GATE_OPENS, type Verdict } from '../../kernel/policy.js';
 import type { BreakerState } from '../../kernel/runtime/events.js';
 import type { Resource } from '../../kernel/runtime/resource.js';
 import { describeError, quote } from '../../kernel/util/text.js';
-import { CallFilter } from '../common/call-filter.js';
+import type { Waiter } from '../../kernel/waiting/waiter.js';
+import { CallFilter, limitedTo } from '../common/call-filter.js';
+import { fleetOf, sharedIdentityOf } from '../common/sharing.js';
 import { StartGrant } from '../common/start-grant.js';
+import { BreakerLink, type LinkedBreaker } from './breaker-link.js';
 import { Judge } from './judge.js';
 import type { ValidDegradeRule } from './schema.js';
 
@@ -19,7 +22,7 @@ type State =
   | { name: 'open'; since: number }
   | { name: 'half-open'; since: number; probe: Attempt };
 
-export class Breaker extends Policy<ValidDegradeRule> implements Check, Listener {
+export class Breaker extends Policy<ValidDegradeRule> implements Check, Listener, LinkedBreaker {
   readonly kind = 'degrade';
   /** An operator's decision is about the resource, so a new breaker takes it from those before it. */
   forced: ForcedState | undefined = forcedStateOf(this.resource);
@@ -34,6 +37,8 @@ export class Breaker extends Policy<ValidDegradeRule> implements Check, Listener
   /** The count or the ratio that opened it. */
   private reading: number | undefined = undefined;
 
+  private link: BreakerLink | undefined = undefined;
+
   /** An edit leaves an open breaker open. */
   revise(rule: ValidDegradeRule): this {
     const earlier = this.judge;
@@ -46,6 +51,7 @@ export class Breaker extends Policy<ValidDegradeRule> implements Check, Listener
   }
 
   join(plan: Plan): void {
+    this.relink();
     this.filter?.update(this);
     plan.checks.push(this);
     plan.rechecks.push(this);
@@ -79,18 +85,35 @@ export class Breaker extends Policy<ValidDegradeRule> implements Check, Listener
     const { state } = this;
     if (state.name !== 'half-open') return state.name;
     // A probe that never ends must not keep the breaker half-open for ever.
-    const givesUpAt = state.since + Math.max(this.openMs, (this.judge.slowAboveMs ?? 0) + 1);
+    const givesUpAt = state.since + this.probeMs;
     if (now >= givesUpAt) this.moveTo({ name: 'open', since: givesUpAt }, 'its trial call has not answered');
     return this.state.name;
   }
 
   /** Holds the breaker in a state, or with undefined hands it back to its rule, closed. */
   force(state: ForcedState | undefined): void {
-    if (state === undefined && this.forced === undefined) return;
+    this.link?.announceForced(state);
+    if (state !== 'open' && (state ?? this.forced)) this.link?.announce(undefined, false);
+    this.adoptForced(state);
+  }
+
+  adoptOpen(leftMs: number): void {
+    const since = this.resource.clock.now() + Math.min(leftMs, this.openMs) - this.openMs;
+    if (this.forced !== undefined || (this.state.name !== 'closed' && since <= this.state.since)) return;
+    this.moveTo({ name: 'open', since }, 'it has opened on another instance', undefined, false);
+  }
+
+  adoptClosed(): void {
+    if (this.forced === undefined && this.state.name !== 'closed')
+      this.close('it has closed on another instance', false);
+  }
+
+  adoptForced(state: ForcedState | undefined): void {
+    if (state === this.forced) return;
     this.forced = state;
     this.unanswered = undefined;
-    if (state === 'open') this.moveTo({ name: 'open', since: 0 }, 'it was forced');
-    else this.close(state ? 'it was forced' : 'it was released');
+    if (state === 'open') this.moveTo({ name: 'open', since: 0 }, 'it was forced', undefined, false);
+    else this.close(state ? 'it was forced' : 'it was released', false);
   }
 
   override reset(key: string | undefined): void {
@@ -104,20 +127,48 @@ export class Breaker extends Policy<ValidDegradeRule> implements Check, Listener
   override dispose(): void {
     const { runtime, policies } = this.resource;
     const isTakenOver = this.forced !== undefined && breakersOf(policies).length > 0;
-    if (!runtime.isClosed && !isTakenOver) this.close('its rule was removed');
+    this.link?.dispose();
+    if (!runtime.isClosed && !isTakenOver) this.close('its rule was removed', false);
   }
 
   private get openMs(): number {
     return this.rule.timeWindow * 1000;
   }
 
+  /** How long a probe is waited for. */
+  private get probeMs(): number {
+    return Math.max(this.openMs, (this.judge.slowAboveMs ?? 0) + 1);
+  }
+
   private checkWhileOpen(attempt: Attempt, now: number): Verdict {
     if (this.filter?.accepts(attempt) === false) return undefined;
     const wantsProbe = this.stateAt(now) === 'open' && this.retryAfterMs(attempt, now) === 0;
-    return wantsProbe ? new StartGrant(this, (at) => this.sendProbe(attempt, at)) : new Denial(this, this.reading);
+    const { link } = this;
+    const denial = new Denial(this, this.reading);
+    if (!wantsProbe) return denial;
+    if (link === undefined || link.mayProbe) return new StartGrant(this, (at) => this.sendProbe(attempt, at));
+    if (attempt.isWaiting || !link.mayClaim(now)) return denial;
+    // A call that cannot wait is refused, and leaves the probe to the next.
+    const canWait = attempt.call.mayWait && !this.resource.runtime.isDryRun(this.rule);
+    if (!canWait) return new Denial(this, this.reading, undefined, () => void link.claim(this.probeMs));
+    const opens = (waiter: Waiter): boolean => {
+      void link.claim(this.probeMs).then(() => waiter.isLinked && waiter.proceed(this.resource.clock.now()));
+      return false;
+    };
+    return { nextGrant: undefined, waitMs: UNTIL_GATE_OPENS, check: this, commit: () => attempt.addGate({ opens }) };
+  }
+
+  private relink(): void {
+    const { rule, resource } = this;
+    const fleet = fleetOf('degrade', rule, resource);
+    const identity = fleet && sharedIdentityOf('degrade', rule, [rule.grade, rule.statIntervalMs, limitedTo(rule)]);
+    if (identity === this.link?.identity) return;
+    this.link?.dispose();
+    this.link = fleet && new BreakerLink(fleet, resource, identity!, this);
   }
 
   private sendProbe(probe: Attempt, now: number): void {
+    if (this.link) this.link.hasClaim = false;
     (this.unanswered ??= new WeakSet()).add(probe);
     probe.listen({ onResponse: (_probe, at) => this.judgeProbe(probe, at) });
     this.moveTo({ name: 'half-open', since: now, probe }, 'one call goes through as a trial');
@@ -146,18 +197,22 @@ export class Breaker extends Policy<ValidDegradeRule> implements Check, Listener
     return this.judge.slowAboveMs === undefined ? 'failed' : `${verb} slow`;
   }
 
-  private close(reason: string): void {
+  private close(reason: string, isOwn = true): void {
     this.reading = this.unanswered = undefined;
     const staleThrough = this.resource.runtime.sequence;
-    this.moveTo({ name: 'closed', window: this.judge.createWindow(), staleThrough }, reason);
+    this.moveTo({ name: 'closed', window: this.judge.createWindow(), staleThrough }, reason, undefined, isOwn);
   }
 
-  private moveTo(state: State, reason: string, error?: unknown): void {
+  /** @param isOwn Whether the other instances have yet to hear of it. */
+  private moveTo(state: State, reason: string, error?: unknown, isOwn = true): void {
     const [from, to] = [this.state.name, state.name];
     this.state = state;
     if (from === to) return;
     const { rule, resource } = this;
     const { runtime, name } = resource;
+    const leftMs = state.name === 'open' ? Math.max(0, state.since + this.openMs - resource.clock.now()) : undefined;
+    if (isOwn && to !== 'half-open') this.link?.announce(leftMs, from === 'half-open');
+    if (this.link && !isOwn) this.link.hasClaim = false;
     const dryRun = runtime.isDryRun(rule);
     const cause = error === undefined ? '' : ` The last error was ${describeError(error)}.`;
     const line = `The breaker of ${quote(name)} is ${to}${dryRun ? ' in a dry run' : ''}: ${reason}.${cause}`;

@@ -5,6 +5,7 @@ import {
   crossCheck,
   defaulted,
   described,
+  flag,
   group,
   label,
   number,
@@ -42,6 +43,7 @@ export const degradeSchema = group({
     number({ min: 1, max: 10_000, whole: true }),
     'Judge by this many of the latest calls, in the place of statIntervalMs.',
   ),
+  clusterMode: optional(flag, 'Whether it opens and closes on all instances together. Default false.'),
   limitApp: optional(label, WHOSE_CALLS),
 }).check(
   crossCheck((rule, complain) => {

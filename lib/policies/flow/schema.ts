@@ -43,13 +43,13 @@ export const flowSchema = mapped(
         const wanted = rule.strategy === 'relate' ? 'a resource' : 'an entrance';
         complain('refResource', `must name ${wanted} for the strategy '${rule.strategy}'`);
       }
+      if (rule.clusterMode && (rule.strategy === 'relate' || countsWholeEntrance(rule))) {
+        complain('clusterMode', "a shared rule counts only its own calls. Drop 'relate', or a chain's limitApp");
+      }
       if (rule.grade === 'concurrency') return;
       if (QUEUES.includes(rule.controlBehavior) && rule.maxQueueingTimeMs === 0) {
         const fix = "To space calls with no waiting, use a 'token-bucket' of capacity 1";
         complain('maxQueueingTimeMs', `must be above 0 for a queue. ${fix}`);
-      }
-      if (rule.clusterMode && (rule.strategy === 'relate' || countsWholeEntrance(rule))) {
-        complain('clusterMode', "a shared rule counts only its own calls. Drop 'relate', or a chain's limitApp");
       }
       if (rule.strategy === 'relate' && behaviorOf(rule) === 'token-bucket') {
         complain('strategy', "a token bucket cannot count another resource's calls. Use a window");

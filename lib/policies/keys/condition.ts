@@ -45,6 +45,11 @@ export function keysOfConditions(...conditions: (When | undefined)[]): KeyUse[] 
   return conditions.flatMap((when) => (when ? { ...when, listed: when.in ?? when.notIn } : []));
 }
 
+/** A replacer for `JSON.stringify`. The order of a condition's values means nothing. */
+export function sortLists(field: string, value: unknown): unknown {
+  return field === 'in' || field === 'notIn' ? (value as unknown[]).map(String).sort() : value;
+}
+
 /** Whether some call may meet both conditions. */
 export function mayOverlap(a: When | undefined, b: When | undefined): boolean {
   if (!a || !b || a.paramIdx !== b.paramIdx || a.paramPath !== b.paramPath) return true;

@@ -1,9 +1,15 @@
+import { entriesOf } from '../../cluster/local-rate.js';
+import { SharedSlotsPolicy, type SlotRule } from '../../cluster/shared-slots-policy.js';
+import type { Policy } from '../../kernel/policy.js';
+import type { Resource } from '../../kernel/runtime/resource.js';
 import { limitedTo } from '../common/call-filter.js';
+import { fleetOf, sharedIdentityOf, slotWithoutQueue } from '../common/sharing.js';
 import { keysOfConditions } from '../keys/condition.js';
 import type { RuleKind } from '../kind.js';
 import { createRatePolicy } from '../rate/create-rate-policy.js';
 import { adviseOnRate } from '../rate/fields.js';
 import { KeyConcurrencyPolicy } from './concurrency-policy.js';
+import { KeySelector } from './key-selector.js';
 import { KeyRatePolicy } from './rate-policy.js';
 import { type ParamFlowRule, paramFlowSchema, type ValidParamFlowRule } from './schema.js';
 
@@ -22,6 +28,21 @@ function adviseOnSeconds(rule: ValidParamFlowRule): string | undefined {
 function longestWaitMs(rule: ValidParamFlowRule): number {
   if ([rule, ...rule.paramFlowItemList].some(({ count }) => count === 0)) return Infinity;
   return rule.grade === 'qps' ? Math.max(rule.durationInSec, rule.blockForSec ?? 0) * 1000 : 0;
+}
+
+function createConcurrencyPolicy(rule: ValidParamFlowRule, resource: Resource, previous: Policy | undefined): Policy {
+  const fleet = fleetOf('paramFlow', rule, resource);
+  if (fleet === undefined) return new KeyConcurrencyPolicy(rule, resource, previous);
+  const selector = new KeySelector(rule, resource);
+  const slots: SlotRule = {
+    kind: 'paramFlow',
+    identity: sharedIdentityOf('paramFlow', rule, paramFlowKind.identity(rule)),
+    keysOf: (attempt) => Array.from(entriesOf(selector.keysOf(attempt)), ([key]) => key),
+    slotOf: (key) => slotWithoutQueue(key, selector.limits?.get(key!) ?? rule.count),
+    status: () => 429,
+    update: (policy) => selector.filter?.update(policy),
+  };
+  return new SharedSlotsPolicy(rule, resource, fleet, slots, previous);
 }
 
 export const paramFlowKind: RuleKind<'paramFlow', ParamFlowRule, ValidParamFlowRule> = {
@@ -47,7 +68,7 @@ export const paramFlowKind: RuleKind<'paramFlow', ParamFlowRule, ValidParamFlowR
   createPolicy: (rule, resource, previous) =>
     rule.grade === 'qps'
       ? createRatePolicy(paramFlowKind, KeyRatePolicy, rule, resource, previous)
-      : new KeyConcurrencyPolicy(rule, resource, previous),
+      : createConcurrencyPolicy(rule, resource, previous),
   advise: (rule) =>
     rule.count > 0 && rule.count < 1 && rule.controlBehavior !== 'token-bucket'
       ? `has count ${rule.count}, which is rounded down to 0. Raise durationInSec instead.`

@@ -91,8 +91,8 @@ export function checkRate(rule: RateRule, complain: Complain): void {
   if (rule.regex && isRate && (behavior === 'leaky-bucket' || behavior.startsWith('warm-up'))) {
     complain('controlBehavior', 'a rule with regex cannot pace or warm up, as in Sentinel. Name the resource');
   }
-  if (rule.clusterMode && !(isRate && SHAREABLE.includes(behavior))) {
-    complain('clusterMode', `only a rate can be shared, with the controlBehavior ${SHAREABLE.join(', ')}`);
+  if (rule.clusterMode && isRate && !SHAREABLE.includes(behavior)) {
+    complain('clusterMode', `a rate can be shared only with the controlBehavior ${SHAREABLE.join(', ')}`);
   }
 }
 

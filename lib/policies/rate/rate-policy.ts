@@ -73,6 +73,12 @@ export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Polic
     if (verdict instanceof RateCharge && verdict.waitMs === 0) verdict.commit(attempt, now);
   }
 
+  raiseUsed(key: string, used: number, now: number): void {
+    const [limiter, state] = [this.limiterOf(key), this.obtainState(key, key, now)];
+    const missing = used - limiter.used(state, now);
+    if (missing > 0) limiter.take(state, missing, now);
+  }
+
   limiterOf(key: string): Limiter {
     return this.allowances.limiterOf(key);
   }

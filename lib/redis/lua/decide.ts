@@ -6,32 +6,17 @@ import { WINDOW, WINDOW_REST } from './window.js';
 /** The actions, as the script knows them. */
 export const ACTION_CODES = { take: 0, quote: 1, charge: 2, refund: 3 };
 
-/** A key's state `s` is a list, which is far cheaper to make than a table with names. These are its places. */
-const PLACES: Record<string, number> = {
-  ...{ name: 1, limit: 2, lockedUntil: 3, isChanged: 4 },
-  ...{ latestAt: 5, latestCount: 6, olderCount: 7, head: 8, tail: 9, recent: 10 },
-  ...{ level: 5, at: 6, batchMs: 7 },
-};
-
-const CONSTANTS = {
-  EPSILON,
-  REFUSED,
-  QUOTE: ACTION_CODES.quote,
-  CHARGE: ACTION_CODES.charge,
-  REFUND: ACTION_CODES.refund,
-};
-
 /** Calls that are not all granted at once, one by one. It adds the waits and the readings to the answer. */
 const JUDGE = `
 local function verdictOf(part)
   local s = states[part]
-  return s.lockedUntil > now and REFUSED or s.limit.algorithm.check(s, costs[part])
+  return s[LOCKED_UNTIL] > now and REFUSED or s[LIMIT].algorithm.check(s, costs[part])
 end
 
 local function report(answer, part, isRefusal)
   local s = states[part]
-  local limit, algorithm = s.limit, s.limit.algorithm
-  local used, lockedMs, remaining, afterMs = algorithm.used(s), max(0, s.lockedUntil - now), 0, 0
+  local limit, algorithm = s[LIMIT], s[LIMIT].algorithm
+  local used, lockedMs, remaining, afterMs = algorithm.used(s), max(0, s[LOCKED_UNTIL] - now), 0, 0
   if isRefusal then
     afterMs = max(lockedMs, algorithm.retryAfter(s, costs[part], true))
   elseif limit.size then
@@ -53,7 +38,8 @@ local function longestWait()
   for part = 1, parts do
     local waitMs, s = verdictOf(part), states[part]
     if waitMs == REFUSED then
-      if s.limit.lockMs and s.lockedUntil <= now then s.lockedUntil, s.isChanged = now + s.limit.lockMs, true end
+      local lockMs = s[LIMIT].lockMs
+      if lockMs and s[LOCKED_UNTIL] <= now then s[LOCKED_UNTIL], s[IS_CHANGED] = now + lockMs, true end
       return REFUSED
     end
     longestMs = max(longestMs, waitMs)
@@ -86,6 +72,16 @@ if now > tonumber(ARGV[1]) then return stamp .. ']' end
 local pack, spread, unpack, sub = struct.pack, unpack, struct.unpack, string.sub
 local min, max, floor, huge = math.min, math.max, math.floor, math.huge
 local algorithms = {}
+local EPSILON, REFUSED = ${EPSILON}, ${REFUSED}
+local QUOTE, CHARGE, REFUND = ${ACTION_CODES.quote}, ${ACTION_CODES.charge}, ${ACTION_CODES.refund}
+
+-- A key's state s is a list, which is far cheaper to make than a table with names. These are its places.
+local NAME, LIMIT, LOCKED_UNTIL, IS_CHANGED = 1, 2, 3, 4
+local LATEST_AT, LATEST_COUNT, OLDER_COUNT, HEAD, TAIL, RECENT = 5, 6, 7, 8, 9, 10
+local LEVEL, AT, BATCH_MS = 5, 6, 7
+
+local limits, limitOfPart, input = spread(cjson.decode(ARGV[2]))
+local hasHistories = #KEYS > #limitOfPart
 
 -- Formatting a number is slow, and most keys of a batch get the same life.
 local lastLifeMs, lastLife
@@ -94,23 +90,19 @@ local function lifeOf(ms)
   return lastLife
 end
 ${WINDOW}
-local limits, keys, input = spread(cjson.decode(ARGV[2]))
 for index = 1, #limits do
   local limit = limits[index]
   if not algorithms[limit.family] then ${BUCKETS} end
   limit.algorithm = algorithms[limit.family]
 end
 
-local names, raws, scope = {}, {}, KEYS[1]
-for index = 1, #keys / 2 do names[index] = scope .. limits[keys[2 * index - 1]].stem .. keys[2 * index] end
-
-local byName, loaded, states, costs, parts, judge = {}, {}, {}, {}, 0, nil
+local byName, loaded, states, costs, parts, raws, judge = {}, {}, {}, {}, 0, nil, nil
 
 local function takeAll(calls)
   for part = 1, parts do
     local s = states[part]
-    s.limit.algorithm.take(s, costs[part] * calls)
-    s.isChanged = true
+    s[LIMIT].algorithm.take(s, costs[part] * calls)
+    s[IS_CHANGED] = true
   end
 end
 
@@ -122,17 +114,18 @@ while input[at] do
   local passed = calls
   for part = 1, parts do
     -- A thousand at a time, since Lua's stack is small.
-    if index % 1000 == 0 then raws = call('MGET', spread(names, index + 1, min(#names, index + 1000))) end
+    if index % 1000 == 0 then raws = call('MGET', spread(KEYS, index + 1, min(#limitOfPart, index + 1000))) end
     index = index + 1
-    local name, limit, cost = names[index], limits[keys[2 * index - 1]], count * input[at + part]
+    local name, limit, cost = KEYS[index], limits[limitOfPart[index]], count * input[at + part]
     local s = byName[name]
     if not s then
       s = limit.algorithm.load(name, limit, raws[(index - 1) % 1000 + 1])
-      byName[name], loaded[#loaded + 1] = s, s
+      if not s then return stamp .. ',"histories"]' end
+      byName[name], loaded[#loaded + 1] = s, index
     end
-    states[part], costs[part], s.limit = s, cost, limit
+    states[part], costs[part], s[LIMIT] = s, cost, limit
     if action < CHARGE then
-      local fitting = s.lockedUntil > now and 0 or limit.algorithm.fits(s, cost, calls)
+      local fitting = s[LOCKED_UNTIL] > now and 0 or limit.algorithm.fits(s, cost, calls)
       if fitting < passed then passed = fitting end
     end
   end
@@ -140,8 +133,8 @@ while input[at] do
   if action == REFUND then
     for part = 1, parts do
       local s, paid = states[part], input[payment] * input[at + part]
-      s.limit.algorithm.refund(s, costs[part], paid, input[payment + 1], input[payment + 2])
-      s.isChanged = true
+      s[LIMIT].algorithm.refund(s, costs[part], paid, input[payment + 1], input[payment + 2])
+      s[IS_CHANGED] = true
     end
   elseif passed > 0 then takeAll(passed) end
   if passed < calls or action == QUOTE then
@@ -151,30 +144,32 @@ while input[at] do
   at = at + parts + 1
 end
 
-for index = 1, #loaded do
-  local s = loaded[index]
-  if s.isChanged then
-    local value, lifeMs = s.limit.algorithm.save(s)
-    call('SET', s.name, value, 'PX', lifeOf(s.lockedUntil > now + lifeMs and s.lockedUntil - now or lifeMs))
+local usage = ''
+for place = 1, #loaded do
+  local s = byName[KEYS[loaded[place]]]
+  if s[IS_CHANGED] then
+    local size, algorithm = s[LIMIT].size, s[LIMIT].algorithm
+    if size and algorithm.atMost(s) * 16 > size then
+      usage = usage .. string.format(',%d,%d', loaded[place], min(algorithm.used(s), 1e15))
+    end
+    local value, lifeMs = algorithm.save(s)
+    call('SET', s[NAME], value, 'PX', lifeOf(s[LOCKED_UNTIL] > now + lifeMs and s[LOCKED_UNTIL] - now or lifeMs))
   end
 end
-return stamp .. ',' .. (answers and cjson.encode(answers) or '{}') .. ']'
+return stamp .. ',' .. (answers and cjson.encode(answers) or '{}') .. usage .. ']'
 `;
 
 /**
- * Decides a batch of requests about one resource. KEYS[1] begins the name of each of its keys.
+ * Decides a batch of requests about one resource. KEYS holds each part's counter, and then the histories of those that
+ * are windows. Few keys have a history, so these are left out until the script answers "histories".
  *
- * ARGV is a deadline and the JSON of three lists: the limits; each part's limit and key; and for each run of equal
- * requests its action, its length, the cost, for a refund the payment's three numbers, the number of parts, and each
- * part's multiple of the cost.
+ * ARGV is a deadline and the JSON of three lists: the limits; each part's limit; and for each run of equal requests its
+ * action, its length, the cost, for a refund the payment's three numbers, the number of parts, and each part's multiple
+ * of the cost.
  *
  * The reply is JSON: Redis's seconds and microseconds, and unless the deadline has passed the answers, by run. A run
  * that is granted at once has none. An answer is how many calls are granted at once, how many more are granted, their
- * waits, and five numbers for each part's reading. -1 stands for infinity.
+ * waits, and five numbers for each part's reading. -1 stands for infinity. Pairs of a part's number and what its key
+ * has used follow, for the keys that have used more than a sixteenth of their limit.
  */
-export const DECIDE = new Script(
-  SOURCE.replace(/\bs\.(\w+)/g, (field, name: string) => (name in PLACES ? `s[${PLACES[name]}]` : field)).replace(
-    new RegExp(`\\b(${Object.keys(CONSTANTS).join('|')})\\b`, 'g'),
-    (name) => `(${CONSTANTS[name as keyof typeof CONSTANTS]})`,
-  ),
-);
+export const DECIDE = new Script(SOURCE);
