@@ -96,7 +96,9 @@ export class Reservation implements AcquireRequest, Charge, Gate {
   }
 
   keysOf(policy: SharedRatePolicy): Keys {
-    return new Map(this.parts.filter((part) => part.policy === policy).map(({ key, times }) => [key, times]));
+    const { parts } = this;
+    if (parts.length === 1 && parts[0].policy === policy && parts[0].times === 1) return parts[0].key;
+    return new Map(parts.filter((part) => part.policy === policy).map(({ key, times }) => [key, times]));
   }
 
   opens(waiter: Waiter, now: number): boolean {

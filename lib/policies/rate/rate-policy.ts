@@ -1,6 +1,6 @@
 import { type Limiter, PASS, REFUSED } from '../../algorithms/rate/limiter.js';
 import type { QuotaLimit } from '../../algorithms/rate/quota.js';
-import { entriesOf, type Keys, type LocalRate } from '../../cluster/local-rate.js';
+import type { Keys, LocalRate } from '../../cluster/local-rate.js';
 import { localOf } from '../../cluster/shared-rate-policy.js';
 import type { Attempt } from '../../kernel/attempt.js';
 import type { BlockKind } from '../../kernel/errors/exceptions.js';
@@ -54,17 +54,16 @@ export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Polic
   }
 
   letsStart(waiter: Waiter, now: number): boolean {
-    return chargesOf(waiter.attempt).every((charge) => charge.policy !== this || charge.mayStart(waiter, now));
+    for (let charge = waiter.attempt.charges; charge !== undefined; charge = charge.nextCharge) {
+      if (charge instanceof RateCharge && charge.policy === this && !charge.mayStart(waiter, now)) return false;
+    }
+    return true;
   }
 
   adopt(attempt: Attempt, now: number, keys = this.keysOf(attempt)): void {
+    if (typeof keys === 'string') return this.adoptKey(attempt, keys, 1, chargeOn, now);
     const earlier = new Map(chargesOf(attempt).map((charge) => [charge.state, charge]));
-    for (const [key, times] of entriesOf(keys)) {
-      const state = this.obtainState(key, attempt.context.origin, now);
-      const limiter = this.limiterOf(key);
-      if (earlier.has(state)) Object.assign(earlier.get(state)!, { policy: this, limiter });
-      else new RateCharge(this, key, limiter, state, times, attempt, 0).hold(now);
-    }
+    for (const [key, times] of keys ?? []) this.adoptKey(attempt, key, times, (_, state) => earlier.get(state), now);
   }
 
   mirror(attempt: Attempt, key: string, times: number, now: number): void {
@@ -124,8 +123,17 @@ export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Polic
   }
 
   protected obtainState(key: string, origin: string, now: number): unknown {
-    if (this.allowances.find(key) === undefined) this.allowances.put(key, this.createState(key, origin, now), now);
+    const found = this.allowances.find(key);
+    if (found !== undefined) return found;
+    this.allowances.put(key, this.createState(key, origin, now), now);
     return this.allowances.find(key);
+  }
+
+  private adoptKey(attempt: Attempt, key: string, times: number, findCharge: typeof chargeOn, now: number): void {
+    const state = this.obtainState(key, attempt.context.origin, now);
+    const [limiter, earlier] = [this.limiterOf(key), findCharge(attempt, state)];
+    if (earlier === undefined) new RateCharge(this, key, limiter, state, times, attempt, 0).hold(now);
+    else Object.assign(earlier, { policy: this, limiter });
   }
 
   private checkKey(key: string, times: number, attempt: Attempt, now: number): Denial | RateCharge {
@@ -169,6 +177,13 @@ export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Polic
     const state = allowances.table && allowances.table.size * 2 > allowances.table.maxKeys && allowances.find(key);
     return state ? (now) => allowances.put(key, state, now) : undefined;
   }
+}
+
+function chargeOn({ charges }: Attempt, state: unknown): RateCharge | undefined {
+  for (let charge = charges; charge !== undefined; charge = charge.nextCharge) {
+    if (charge instanceof RateCharge && charge.state === state) return charge;
+  }
+  return undefined;
 }
 
 function chargesOf(attempt: Attempt): RateCharge[] {
