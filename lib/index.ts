@@ -1,7 +1,12 @@
 export * from './core/index.js';
 export type { Priority } from './algorithms/overload/pacer.js';
 export type { ResourceClassOptions, ResourceHandler, ResourceOptions } from './nest/methods/resource-options.js';
-export { SentinelResource, type ResourceDecorator } from './nest/decorators/sentinel-resource.decorator.js';
+export type { ResourceDecorator } from './nest/decorators/handler-types.js';
+export { SentinelResource } from './nest/decorators/sentinel-resource.decorator.js';
+export { Bulkhead, RateLimit, type BulkheadOptions } from './nest/decorators/limit.decorators.js';
+export { CircuitBreaker, Fallback, Retry, Timeout } from './nest/decorators/failure.decorators.js';
+export type { CircuitBreakerOptions, RetryOptions } from './nest/decorators/failure.decorators.js';
+export { SentinelHealthIndicator, type HealthResult } from './nest/health-indicator.js';
 export { SentinelEntry, SentinelSignal } from './nest/decorators/parameter.decorators.js';
 export type { SentinelModuleAsyncOptions, SentinelModuleOptions } from './nest/module-options.js';
 export type { EventChoices, EventOptions, LimitChoice } from './nest/requests/event-options.js';

@@ -230,7 +230,8 @@ export class Fleet implements Cluster, Member {
     if (key === undefined) await session.forgetAll(resource);
     else {
       const rates = this.listenersOf(resource).filter((listener) => listener instanceof SharedRatePolicy);
-      await Promise.all(rates.map((rate) => session.forget(rate.resource.name, rate.countersOf(key))));
+      const keys = rates.map(({ local }) => local.keyToReset(key));
+      await Promise.all(rates.map((rate, index) => keys[index] !== undefined && rate.forgetInStore(keys[index])));
     }
     await session.publish({ type: 'reset', resource, key });
   }

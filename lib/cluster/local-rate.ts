@@ -15,8 +15,11 @@ export function entriesOf(keys: Keys): Iterable<[key: string, times: number]> {
 export interface LocalRate extends Policy, Check, StartLimit {
   readonly kind: BlockKind;
   rule: BaseRule;
+  /** Whether a key's limit may differ from one call to the next. */
+  readonly isVariable: boolean;
   /** The check that its refusals name. */
   answersAs: Check;
+  /** Also notes each key's limit, if that comes with the call. */
   keysOf(attempt: Attempt): Keys;
   retryAfterMs(attempt: Attempt, now: number): number;
   adopt(attempt: Attempt, now: number, keys?: Keys): void;
@@ -29,5 +32,9 @@ export interface LocalRate extends Policy, Check, StartLimit {
   mirror(attempt: Attempt, key: string, times: number, now: number): void;
   /** Counts whatever it takes for the key to have used this much. */
   raiseUsed(key: string, used: number, now: number): void;
+  /** How long a key that is over its limit is locked out. */
+  lockMsOf(key: string): number;
+  /** Readies the limiter of a key that no call has just named. False if only a call could tell its limit. */
+  recall(key: string): boolean;
   lockOut(key: string, until: number, now: number): void;
 }

@@ -4,7 +4,6 @@ import { refuse } from '../kernel/errors/refusal.js';
 import { collectGrants, commitGrants, slowestOf } from '../kernel/grants.js';
 import type { Charge, Gate } from '../kernel/permit.js';
 import type { Check, Denial, Grant } from '../kernel/policy.js';
-import type { Resource } from '../kernel/runtime/resource.js';
 import type { Waiter } from '../kernel/waiting/waiter.js';
 import { Adjustment } from './adjustment.js';
 import type { Fleet } from './fleet.js';
@@ -32,7 +31,7 @@ export class SharedGrant implements Grant {
     const { check, parts } = this;
     const newest = attempt.charges;
     const isOpen =
-      newest instanceof Reservation && newest.isOpen && newest.resource === check.resource.name && !check.rule.dryRun;
+      newest instanceof Reservation && newest.isOpen && newest.resource === check.scope && !check.rule.dryRun;
     this.reservation = isOpen ? newest.extend(parts) : new Reservation(attempt, check.fleet, parts);
     if (attempt.call.operation.facesClient && check.kind === 'paramFlow') this.reservation.action = 'quote';
   }
@@ -42,11 +41,14 @@ export class SharedGrant implements Grant {
   }
 }
 
-export function grantedReservationOf({ charges }: Attempt, { name }: Resource): Reservation | undefined {
+export function grantedReservationOf({ charges }: Attempt, policy: SharedRatePolicy): Reservation | undefined {
+  let inScope: Reservation | undefined;
   for (let charge = charges; charge !== undefined; charge = charge.nextCharge) {
-    if (charge instanceof Reservation && charge.resource === name && charge.dueAt < Infinity) return charge;
+    if (!(charge instanceof Reservation) || charge.resource !== policy.scope || charge.dueAt === Infinity) continue;
+    if (charge.parts[0].policy === policy || charge.parts.some((part) => part.policy === policy)) return charge;
+    inScope ??= charge;
   }
-  return undefined;
+  return inScope;
 }
 
 /** One call's request to the store, for all of a resource's shared rules. In a dry run, nobody waits for it. */
@@ -62,6 +64,8 @@ export class Reservation implements AcquireRequest, Charge, Gate {
   quotas: Map<Check, Quota | undefined> | undefined = undefined;
   private waiter: Waiter | undefined = undefined;
   private askedAt = NaN;
+  /** How long it has waited for room in a window. */
+  private waitedMs = 0;
   private payment: Payment | undefined = undefined;
   /** What the call costs by now. */
   private owed: number;
@@ -74,7 +78,7 @@ export class Reservation implements AcquireRequest, Charge, Gate {
     private readonly fleet: Fleet,
     public parts: readonly PolicyPart[],
   ) {
-    const { name, runtime, clock } = parts[0].policy.resource;
+    const { scope: name, resource: { runtime, clock } } = parts[0].policy;
     this.resource = name;
     this.count = this.owed = attempt.count;
     attempt.addCharge(this);
@@ -127,8 +131,9 @@ export class Reservation implements AcquireRequest, Charge, Gate {
       if (policy.refusals.size > 0) policy.refusals.delete(key);
       policy.local.mirror(attempt, key, times, now);
       const limit = readings && policy.total.limitOf(key);
-      if (limit)
-        this.keepQuota(policy, { remaining: readings[index].remaining, resetMs: readings[index].afterMs, ...limit });
+      if (!limit) continue;
+      const { used, remaining, afterMs } = readings[index];
+      this.keepQuota(policy, { ...limit, used, remaining, resetMs: afterMs });
     }
     this.dueAt = now + waitMs;
     this.proceed(waitMs, now);
@@ -137,6 +142,7 @@ export class Reservation implements AcquireRequest, Charge, Gate {
   refused(readings: readonly Reading[]): void {
     if (this.isCancelled) return;
     const now = this.attempt.resource.clock.now();
+    if (this.waitsForRoom(readings)) return;
     const denials = this.parts.flatMap((part, index) =>
       readings[index].refuses ? part.policy.learn(part, this.count, readings[index], this.askedAt, now) : [],
     );
@@ -162,6 +168,18 @@ export class Reservation implements AcquireRequest, Charge, Gate {
       this.keepQuota(grant.check, grant.quota?.(now));
     }
     this.proceed(slowestOf(held.grants)?.waitMs ?? 0, now);
+  }
+
+  /** The store keeps no line for a window, so a call that may wait asks again when there is room. */
+  private waitsForRoom(readings: readonly Reading[]): boolean {
+    const waitMs = Math.max(1, ...readings.map(({ refuses, afterMs }) => (refuses ? afterMs : 0)));
+    const allows = ({ policy }: PolicyPart, index: number): boolean =>
+      !readings[index].refuses || this.waitedMs + waitMs <= (policy.rule.maxWaitMs ?? 0);
+    if (this.waiter === undefined || !this.parts.every(allows)) return false;
+    this.waitedMs += waitMs;
+    this.attempt.addGate(this);
+    this.waiter.proceedAfter(waitMs);
+    return true;
   }
 
   private ask(now: number): void {

@@ -8,24 +8,28 @@ export interface SharedRule extends BaseRule {
   burstCount: number;
   capacity?: number;
   maxKeys: number;
-  blockForSec?: number;
+  maxWaitMs?: number;
+  group?: string;
+  /** Set on the two copies by which an instance counts a shared rule. `scale` is for a limit that comes with a call. */
+  share?: { role: 'total' | 'local'; fullCount: number; scale?(count: number): number };
   paramFlowItemList?: { count: number }[];
   clusterConfig?: { thresholdType?: 'per-instance' | 'total' };
 }
 
 export function totalOf(rule: SharedRule, instances: number): SharedRule {
-  return isPerInstance(rule) ? scaled(rule, (count) => count * instances) : rule;
+  return copyFor('total', rule, isPerInstance(rule) ? (count) => count * instances : undefined);
 }
 
 export function localShareOf(rule: SharedRule, instances: number): SharedRule {
-  return isPerInstance(rule) ? rule : scaled(rule, (count) => count / instances);
+  return copyFor('local', rule, isPerInstance(rule) ? undefined : (count) => count / instances);
 }
 
 function isPerInstance(rule: SharedRule): boolean {
   return rule.clusterConfig?.thresholdType === 'per-instance';
 }
 
-function scaled(rule: SharedRule, scale: (count: number) => number): SharedRule {
+function copyFor(role: 'total' | 'local', rule: SharedRule, scale?: (count: number) => number): SharedRule {
+  if (scale === undefined) return { ...rule, share: { role, fullCount: rule.count } };
   const { controlBehavior, capacity, paramFlowItemList } = rule;
   // 5 logins a minute over 12 instances must not round down to none.
   const atLeastOne = (count: number): number => Math.max(Math.min(count, 1), scale(count));
@@ -34,6 +38,7 @@ function scaled(rule: SharedRule, scale: (count: number) => number): SharedRule 
   const rate = takesFractions ? scale : atLeastOne;
   return {
     ...rule,
+    share: { role, fullCount: rule.count, scale: rate },
     count: rate(rule.count),
     burstCount: scale(rule.burstCount),
     capacity: capacity && atLeastOne(capacity),

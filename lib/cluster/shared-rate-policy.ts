@@ -14,7 +14,7 @@ import type { LocalRate } from './local-rate.js';
 import { type KnownRefusal, Refusals } from './refusals.js';
 import { grantedReservationOf, type PolicyPart, SharedGrant } from './reservation.js';
 import { localShareOf, type SharedRule, totalOf } from './share.js';
-import type { Counter, Message, Reading, SharedLimit } from './store.js';
+import type { Message, Reading, SharedLimit } from './store.js';
 
 export type CreateLocal = (rule: SharedRule, previous: Policy | undefined) => LocalRate;
 
@@ -43,15 +43,17 @@ export function localOf(policy: Policy): Policy {
 export class SharedRatePolicy extends Policy<SharedRule> implements Check, StartLimit, FleetListener {
   readonly kind: BlockKind;
   readonly refusals = new Refusals(this.rule.maxKeys);
+  /** The name under which the store keeps its counts. */
+  readonly scope = this.rule.group ?? this.resource.name;
   local!: LocalRate;
   /** The rule with the fleet's numbers. It tells each key's limiter, and counts the starts on this instance. */
   total!: LocalRate;
   private instances = 0;
   private id = '';
   private namesVersion = 0;
-  private readonly debts = new Debts(this);
-  private readonly stopListening: () => void;
-  private readonly limits = new Map<Limiter, SharedLimit>();
+  private readonly debts = new Debts(this.rule.maxKeys);
+  private readonly stopListening: (() => void)[];
+  private limits = new WeakMap<Limiter, SharedLimit>();
   /** The parts of the latest single key, which a flood asks for again and again. */
   private latest = NO_PARTS;
   private holdsStartsUntil = -Infinity;
@@ -67,10 +69,12 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
     super(rule, resource);
     this.divide(previous && localOf(previous));
     this.kind = this.local.kind;
-    this.stopListening = fleet.listen(resource.name, this);
+    this.stopListening = [...new Set([this.scope, resource.name])].map((name) => fleet.listen(name, this));
     if (!(previous instanceof SharedRatePolicy)) return;
     const now = resource.clock.now();
-    for (const [key, count] of previous.debts.collect(now)) this.debts.add(key, count, now);
+    for (const debt of previous.debts.collect(now)) {
+      this.debts.add(this.total.isVariable ? debt : { ...debt, limiter: this.total.limiterOf(debt.key) }, now);
+    }
   }
 
   join(plan: Plan): void {
@@ -113,12 +117,12 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
   }
 
   override dispose(): void {
-    this.stopListening();
+    for (const stop of this.stopListening) stop();
   }
 
   /** Only this instance knows if a queue or a stall has bunched calls up since the store admitted them. */
   letsStart(waiter: Waiter, now: number): boolean {
-    const reservation = grantedReservationOf(waiter.attempt, this.resource);
+    const reservation = grantedReservationOf(waiter.attempt, this);
     if (reservation === undefined) return this.local.letsStart(waiter, now);
     this.total.adopt(waiter.attempt, now, reservation.keysOf(this));
     if (now - reservation.dueAt > TIMER_SLACK_MS) this.holdsStartsUntil = now + HOLD_MS;
@@ -130,10 +134,10 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
   }
 
   /** Takes in the store's refusal of a key. */
-  learn({ key, times }: PolicyPart, count: number, reading: Reading, askedAt: number, now: number): Denial {
+  learn({ key, times, limit }: PolicyPart, count: number, reading: Reading, askedAt: number, now: number): Denial {
     if (reading.lockedMs > 0) this.local.lockOut(key, askedAt + reading.lockedMs, now);
     this.noteUsed(key, reading.used);
-    return this.denialOf(key, this.refusals.remember(key, count * times, reading, askedAt, now));
+    return this.denialOf(key, this.refusals.remember({ key, limit }, count * times, reading, askedAt, now));
   }
 
   retryAfterMs(attempt: Attempt, now: number): number {
@@ -148,10 +152,10 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
     return this.local.status!(attempt);
   }
 
-  /** What a reset of `key` forgets. */
-  countersOf(key: string): Counter[] {
-    const own = this.local.keyToReset(key);
-    return own === undefined ? [] : [{ limit: this.limitOf(own), key: own }];
+  /** By the key as the tables have it. */
+  forgetInStore(key: string): Promise<void> {
+    this.total.recall(key);
+    return this.fleet.session.forget(this.scope, [{ limit: this.limitOf(key), key }]);
   }
 
   limitOf(key: string): SharedLimit {
@@ -159,7 +163,7 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
     const limiter = this.total.limiterOf(key);
     let limit = this.limits.get(limiter);
     if (limit === undefined) {
-      const lockMs = (this.rule.blockForSec ?? 0) * 1000;
+      const lockMs = this.total.lockMsOf(key);
       limit = { id: this.id, config: limiter.config!(), lockMs, noteUsed: (own, used) => this.noteUsed(own, used) };
       this.limits.set(limiter, limit);
     }
@@ -189,7 +193,7 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
   }
 
   private get isDown(): boolean {
-    return this.fleet.isDownFor(this.resource.name);
+    return this.fleet.isDownFor(this.scope);
   }
 
   private findName(): void {
@@ -198,6 +202,8 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
     const family = rates.filter((policy) => policy.counted.family === counted.family);
     // It has been replaced, and serves only the calls that it had admitted.
     if (!family.includes(this)) return;
+    // Of a group's rules on one resource, each is for other calls, and all charge the same counter.
+    if (this.rule.group !== undefined) family.splice(0, Infinity, this);
     const rules = family.map((policy) => {
       const { identity, condition, conditionKey } = policy.counted;
       // Two rules may count the same thing, and must not both charge one counter.
@@ -219,13 +225,17 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
   }
 
   private payDebts(): void {
-    const { clock, name: resource } = this.resource;
-    for (const [key, count] of this.debts.collect(clock.now())) {
+    const [{ clock }, resource] = [this.resource, this.scope];
+    for (const debt of this.debts.collect(clock.now())) {
+      const { key, count, limiter } = debt;
       // If a late answer follows its failure, the retry has to find nothing owing.
       let isOwed = false;
-      const failed = (): void => void ((isOwed = true) && this.debts.add(key, count, clock.now()));
+      const failed = (): void => {
+        isOwed = true;
+        this.debts.add(debt, clock.now());
+      };
       const granted = (): void => void (isOwed && this.debts.forget(key));
-      const parts = [this.partOf(key, 1)];
+      const parts = [{ key, times: 1, limit: { ...this.limitOf(key), config: limiter.config!() } }];
       this.fleet.session.ask({
         resource,
         parts,
@@ -243,9 +253,11 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
     if (this.instances !== this.fleet.instances) this.divide(this.local);
     const keys = this.local.keysOf(attempt);
     if (keys === undefined) return NO_PARTS;
+    if (this.total.isVariable) this.total.keysOf(attempt);
     if (typeof keys !== 'string') return Array.from(keys, ([key, times]) => this.partOf(key, times));
-    if (this.latest[0]?.key !== keys || this.namesVersion !== this.fleet.counterNames.version)
-      this.latest = [this.partOf(keys, 1)];
+    const [latest] = this.latest;
+    const mayDiffer = this.total.isVariable || this.namesVersion !== this.fleet.counterNames.version;
+    if (mayDiffer || latest?.key !== keys) this.latest = [this.partOf(keys, 1)];
     return this.latest;
   }
 
@@ -254,9 +266,10 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
   }
 
   private recall(parts: readonly PolicyPart[], { count }: Attempt, now: number): Denial | undefined {
-    for (const { key, times } of parts) {
+    // A call that may wait is the store's to judge.
+    for (const { key, times, limit } of this.rule.maxWaitMs ? [] : parts) {
       const known = this.refusals.find(key, count * times);
-      if (known !== undefined && known.trustedUntil > now) return this.denialOf(key, known);
+      if (known?.limit === limit && known.trustedUntil > now) return this.denialOf(key, known);
     }
     return undefined;
   }
@@ -279,7 +292,7 @@ export class SharedRatePolicy extends Policy<SharedRule> implements Check, Start
   private refresh(): void {
     // Joining a plan is how a policy learns of the rules beside it.
     new Plan([this.local]);
-    this.limits.clear();
+    this.limits = new WeakMap();
     this.latest = NO_PARTS;
   }
 }

@@ -45,3 +45,8 @@ export type { RunOptions } from './run-options.js';
 export { Sentinel, type SentinelOptions } from './sentinel.js';
 export type { ResourceSnapshot } from './snapshot.js';
 export type { Clock, Timer } from '../kernel/time/clock.js';
+export type { ConsumeFields, ConsumeOptions, Consumption } from './consume.js';
+export type { LimitSettings, RateLimitFields, RateLimitOptions } from './plain/rate-limit.js';
+export type { KeyOption, RequestPath, Source } from './plain/translation.js';
+export type { Usage } from './usage.js';
+export type { Duration } from '../kernel/util/duration.js';

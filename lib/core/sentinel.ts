@@ -1,9 +1,10 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import cluster from 'node:cluster';
 import { defer, mergeMap, type Observable } from 'rxjs';
 import { type Cluster, Fleet } from '../cluster/fleet.js';
 import type { ClusterStore } from '../cluster/store.js';
 import { type Call, createCall } from '../kernel/call.js';
-import type { CallOptions, Entry } from '../kernel/context.js';
+import { type CallOptions, contextOf, type Entry } from '../kernel/context.js';
 import { ERROR_POLICY_OPTIONS, type ErrorPolicy } from '../kernel/errors/outcome.js';
 import type { Operation } from '../kernel/operation.js';
 import { observableOf } from '../kernel/runners/observable.js';
@@ -14,7 +15,16 @@ import { Resource } from '../kernel/runtime/resource.js';
 import { type Mode, MODE, type SentinelLogger } from '../kernel/runtime/runtime.js';
 import type { Clock } from '../kernel/time/clock.js';
 import { SystemClock } from '../kernel/time/system-clock.js';
-import { ANYTHING, checkOption, checkOptions, FUNCTION, oneOf, type OptionSpec } from '../kernel/util/options.js';
+import {
+  ANYTHING,
+  checkOption,
+  checkOptions,
+  FUNCTION,
+  isRecord,
+  oneOf,
+  type OptionSpec,
+  TEXT,
+} from '../kernel/util/options.js';
 import { andThen, rejectSoon } from '../kernel/util/promises.js';
 import { quote } from '../kernel/util/text.js';
 import { keyOf } from '../policies/keys/key-reader.js';
@@ -24,10 +34,12 @@ import type { RuleDocument } from '../rules/kinds.js';
 import { RuleManager } from '../rules/rule-manager.js';
 import type { RuleSource } from '../rules/sources/source.js';
 import { Sources } from '../rules/sources/sources.js';
+import { type ConsumeOptions, type Consumption, Consumptions } from './consume.js';
 import { ENGINE, Engine, ENGINE_SLOT } from './engine.js';
 import { argsOf, manualCall, operationWith, RUN_BODY, type RunOptions } from './run-options.js';
 import { type ResourceSnapshot, snapshotOf } from './snapshot.js';
 import { type AnyFunction, type ThreadFunction, type ThreadOptions, Threads } from './threads/threads.js';
+import { policiesInGroup, type Usage, usageOf } from './usage.js';
 
 /** What `new Sentinel()` takes. Its `ErrorPolicy` judges the errors that a call's own options leave open. */
 export interface SentinelOptions extends ErrorPolicy {
@@ -78,11 +90,13 @@ export class Sentinel {
   /** @internal */
   readonly sources: Sources;
   private readonly threads: Threads;
+  private readonly consumptions: Consumptions;
 
   constructor(options: SentinelOptions = {}) {
     checkOptions('Sentinel', options, SENTINEL_OPTIONS);
     const engine = (this[ENGINE] = new Engine(options.clock ?? new SystemClock(), options.logger ?? console));
     this.threads = new Threads((name, body, run) => this.run(name, body, run), engine);
+    this.consumptions = new Consumptions(engine);
     this.events = engine.events.stream;
     this.rules = new RuleManager(engine.registry);
     engine.errorPolicy = options;
@@ -185,6 +199,25 @@ export class Sentinel {
     return andThen(manual.next(), (attempt) => attempt ?? rejectSoon(manual.attempt!.error));
   }
 
+  /** Counts a call against a limit that comes with it. It needs no rule, and a refusal is no error. */
+  consume(name: string, options: ConsumeOptions): Promise<Consumption> {
+    return this.consumptions.consume(name, options);
+  }
+
+  /** What is used of each rate on a resource or in a group: for this key, and in total. It spends nothing. */
+  async usage(name: string, key?: string | number): Promise<Usage[]> {
+    checkOption('sentinel.usage', 'the name', name ?? null, TEXT);
+    return usageOf(this[ENGINE], name, keyOf(key));
+  }
+
+  /** For a job: within `body`, rules read these values as they would a request's, such as `{ user: { id } }`. */
+  withRequest<T>(request: object, body: () => T): T {
+    checkOption('sentinel.withRequest', 'the request', request ?? null, [isRecord, 'an object']);
+    const engine = this[ENGINE];
+    const context = contextOf({ request }, false, engine.currentContext);
+    return (engine.suppliedContexts ??= new AsyncLocalStorage()).run(context, body);
+  }
+
   /** What has been counted about a resource. All zeros for a name that has never been called. */
   stats(name: string): ResourceSnapshot {
     const engine = this[ENGINE];
@@ -206,6 +239,7 @@ export class Sentinel {
     if (name !== undefined && fleet !== undefined) resources.obtain(name);
     const chosen = name === undefined ? [inbound, ...resources.all()] : [resources.find(name)];
     for (const resource of chosen) resource?.reset(text);
+    for (const policy of name === undefined ? [] : policiesInGroup(this[ENGINE], name)) policy.reset(text);
     if (name === undefined && text === undefined) inboundLatency.forget();
     return fleet?.reset(name, text) ?? Promise.resolve();
   }

@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { KeyTable, shortKey } from '../algorithms/key-table.js';
 import type { Engine } from '../core/engine.js';
+import { clientKey } from '../kernel/util/address.js';
 import { quote } from '../kernel/util/text.js';
-import { clientKey } from '../policies/keys/address.js';
 import { ApiError } from './api-error.js';
 
 const MAX_GUESSES = 10;

@@ -1,8 +1,8 @@
 import { type Engine, engineOf } from '../core/engine.js';
 import type { Sentinel } from '../core/sentinel.js';
+import { clientKey } from '../kernel/util/address.js';
 import { messageOf } from '../kernel/util/text.js';
 import type { OwnReply, OwnRequest } from '../nest/transports/http/own-endpoints.js';
-import { clientKey } from '../policies/keys/address.js';
 import { parse as parseJson } from '../rules/sources/json.js';
 import { checkSameOrigin, type HoldsToken, TokenCheck } from './access.js';
 import { ApiError } from './api-error.js';

@@ -1,4 +1,5 @@
 import type { Priority } from '../algorithms/overload/pacer.js';
+import { type RequestView, SuppliedRequest } from './request-view.js';
 import { ANYTHING, type Expectation, type OptionSpec } from './util/options.js';
 import { quote } from './util/text.js';
 
@@ -6,6 +7,8 @@ import { quote } from './util/text.js';
 export interface CallOptions {
   /** The values that `paramIdx` picks from. */
   args?: readonly unknown[];
+  /** The values that a `paramPath` reads in the place of the current request's, such as `{ user: { id } }`. */
+  request?: object;
   /** Who is calling, for `limitApp` and `authority` rules. */
   origin?: string;
   /** The way in, for `chain` rules. */
@@ -22,6 +25,7 @@ const NAME: Expectation = [(value) => value === null || typeof value === 'string
 
 export const CALL_OPTIONS: OptionSpec<CallOptions> = {
   args: [(value) => value === null || Array.isArray(value), 'a list'],
+  request: [(value) => typeof value === 'object', 'an object'],
   origin: NAME,
   entrance: NAME,
   count: ANYTHING,
@@ -41,14 +45,6 @@ export interface Entry extends Disposable {
   fail(error?: unknown): void;
   /** Corrects the call's cost to `count`, once it is known. */
   settle(count: number): void;
-}
-
-/** The request that a call serves, as rules see it. */
-export interface RequestView {
-  /** The value at a path such as `['headers', 'x-api-key']`. */
-  read(path: readonly string[]): unknown;
-  /** Whether the app has turned the request away. If it has no key, no rule counts it. */
-  readonly isRejected: boolean;
 }
 
 export interface CallContext {
@@ -77,8 +73,8 @@ export function contextOf(
   inbound: boolean | undefined,
   around: CallContext,
 ): CallContext {
-  if (!inbound && (call === undefined || !(call.origin || call.entrance || call.inbound || call.signal))) return around;
-  return contextWithin(around, call, inbound);
+  const isOwn = call !== undefined && (call.origin || call.entrance || call.inbound || call.signal || call.request);
+  return inbound || isOwn ? contextWithin(around, call, inbound) : around;
 }
 
 function contextWithin(around: CallContext, call: CallOptions | undefined, inbound: boolean | undefined): CallContext {
@@ -86,9 +82,9 @@ function contextWithin(around: CallContext, call: CallOptions | undefined, inbou
     origin: call?.origin || around.origin,
     entrance: call?.entrance || around.entrance,
     // A request has been through the system rules already, whatever it goes on to call.
-    inbound: (call?.inbound ?? inbound) === true && around.request === undefined,
+    inbound: (call?.inbound ?? inbound) === true && !around.request?.isServed,
     signal: call?.signal ?? around.signal,
-    request: around.request,
+    request: call?.request ? new SuppliedRequest(call.request, around.request) : around.request,
     priority: around.priority,
   };
 }

@@ -12,6 +12,8 @@ export interface Operation extends FailurePolicy {
   blockHandler?: Handler;
   fallback?: Handler;
   cost?(self: any, args: any): number;
+  /** The pause after the attempt of this number has failed, in the place of a retry rule's own. */
+  backoff?(attempt: number, error: unknown): unknown;
   inbound?: boolean;
   /** Whether the body never sees its entry, and so cannot correct its cost. */
   hidesEntry?: boolean;

@@ -6,6 +6,7 @@ import { createErrorFactory } from '../kernel/errors/error-factory.js';
 import { ANYTHING, checkOptions } from '../kernel/util/options.js';
 import type { RuleDocument } from '../rules/kinds.js';
 import { MANAGER_CLASSES, RuleManager } from '../rules/rule-manager.js';
+import { SentinelHealthIndicator } from './health-indicator.js';
 import { SLOT_TOKEN } from './methods/missing-module.js';
 import { MODULE_OPTIONS, type SentinelModuleOptions } from './module-options.js';
 import { requestsProvider } from './requests/provider.js';
@@ -55,6 +56,11 @@ export const engineProviders: FactoryProvider[] = [
   { provide: SLOT_TOKEN, useFactory: (): Partial<EngineSlot> => ({ engine: undefined }) },
   { provide: Sentinel, useFactory: createSentinel, inject: [MODULE_OPTIONS, SLOT_TOKEN, ModulesContainer] },
   requestsProvider,
+  {
+    provide: SentinelHealthIndicator,
+    useFactory: (sentinel: Sentinel) => new SentinelHealthIndicator(sentinel),
+    inject: [Sentinel],
+  },
   { provide: RuleManager, useFactory: (sentinel: Sentinel) => sentinel.rules, inject: [Sentinel] },
   ...Object.entries(MANAGER_CLASSES).map(([name, Manager]) => ({
     provide: Manager,

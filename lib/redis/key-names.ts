@@ -14,7 +14,7 @@ export function escapeKey(text: string): string {
 
 /** What stands between a resource's scope and a key. Algorithms that cannot read each other's state differ in it. */
 export function stemOf({ id, config }: SharedLimit): string {
-  return `${id}:${config.family}${config.buckets ?? ''}:`;
+  return `${id}:${config.family}${config.buckets ?? ''}${config.origin ? `@${config.origin}` : ''}:`;
 }
 
 export class KeyNames {

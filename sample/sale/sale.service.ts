@@ -1,5 +1,5 @@
 import { GoneException, Injectable } from '@nestjs/common';
-import { SentinelResource } from 'nestjs-sentinel';
+import { SentinelResource, Timeout } from 'nestjs-sentinel';
 
 export interface Offer {
   stock: number;
@@ -30,6 +30,7 @@ export class SaleService {
 
   /** An order has no stand-in. With no handler, the client is told when to try again. */
   @SentinelResource('sale.order')
+  @Timeout('5s')
   async order(): Promise<Order> {
     if (this.sold === INITIAL_STOCK) throw new GoneException('Sold out');
     return { orderId: ++this.sold };

@@ -202,7 +202,7 @@ describe.each(ADAPTERS)('routes on %s', (adapter) => {
     [{ flow: [{ resource: '*', count: 1, limitApp: 'other' }] }, /Set http\.origin/],
     [{ paramFlow: [{ resource: 'POST /users', count: 1, paramIdx: 0 }] }, /no arguments/],
     [{ paramFlow: [perKey('keys.acount', 1, { resource: 'any' })] }, /Did you mean "account"/],
-    [{ flow: [{ resource: '*', count: 1, when: { paramPath: 'ip', in: ['10.0.0.0/8'] } }] }, /no single address/],
+    [{ flow: [{ resource: '*', count: 1, when: { paramPath: 'ip', in: ['10.0.0.0/33'] } }] }, /no address or range/],
     [{ flow: [{ resource: 'POST /users/new', count: 1 }] }, /counts as "POST \/users"/],
     [{ flow: [{ resource: 'GET /users/:id/health', count: 1 }] }, /@SkipSentinel/],
   ])('refuses %j at boot and later', async (rules, message) => {

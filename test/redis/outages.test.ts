@@ -107,6 +107,7 @@ describeWith('redis-server', 'a quota in an outage', () => {
     afterTest(() => server.stop());
     await server.start();
     await areAll('up', all);
+    for (const { call } of all) await call('r', { count: 0 });
     expect(await floodAll(all, 100)).toBe(0);
   });
 });

@@ -24,6 +24,8 @@ export interface LimiterSettings {
   burstCount?: number;
   capacity?: number;
   maxQueueingTimeMs?: number;
+  /** For a window. */
+  maxWaitMs?: number;
   isWaitExclusive?: boolean;
   warmUpPeriodSec?: number;
   /** Whether there is a state for each key, which must then stay small. */
@@ -38,7 +40,7 @@ export function createLimiter(settings: LimiterSettings): Limiter {
     isCompact: settings.isPerKey,
   });
   const queueOptions = { maxWaitMs: maxQueueingTimeMs, isExclusive: settings.isWaitExclusive, capacity };
-  const window = (rate: number): Limiter => new Window(rate, span);
+  const window = (rate: number): Limiter => new Window(rate, span, settings.maxWaitMs);
   const leakyBucket = (rate: number): Limiter => new LeakyBucket(intervalMs / rate, queueOptions);
   // A count of 0 refuses everything, whatever the burst.
   if (count === 0) return window(0);

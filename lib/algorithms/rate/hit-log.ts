@@ -107,6 +107,11 @@ export class WindowSpec {
     return freed >= count ? freedAt - now + this.lengthMs : Infinity;
   }
 
+  /** How long a hit counts that is added now. */
+  msUntilExpiry(now: number): number {
+    return this.buckets === undefined ? this.lengthMs : this.slotStart(now) + this.lengthMs - now;
+  }
+
   /** Frees the history of a log that has expired, and tells whether it has. */
   sweep(log: HitLog, now: number): boolean {
     if (log.latestAt > now - this.lengthMs) return false;

@@ -22,6 +22,8 @@ export interface LimiterConfig {
   readonly family: 'w' | 't' | 'l';
   /** Those of a window that is aligned to the clock. */
   readonly buckets?: number;
+  /** When a window's buckets are counted from, if not from the epoch. Each origin has counts of its own. */
+  readonly origin?: number;
   readonly [figure: string]: string | number | undefined;
 }
 
@@ -33,6 +35,11 @@ export interface LimiterConfig {
 export abstract class Limiter<State = unknown> {
   /** The longest that a call may be told to wait. */
   readonly maxWaitMs: number = 0;
+
+  /** The whole allowance. NaN if the algorithm promises nothing beyond the next call. */
+  get size(): number {
+    return NaN;
+  }
 
   abstract create(now: number): State;
   /** `PASS`, `REFUSED` or the milliseconds to wait. */

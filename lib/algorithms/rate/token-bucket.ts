@@ -32,6 +32,10 @@ export class TokenBucket extends Limiter<Tokens> {
     super();
   }
 
+  override get size(): number {
+    return this.capacity;
+  }
+
   create(now: number): Tokens {
     return { tokens: this.capacity, at: now, reserved: 0, fullAt: -Infinity };
   }

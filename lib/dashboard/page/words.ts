@@ -70,7 +70,7 @@ export function limitOf(kind: string, rule: RuleData): string {
     case 'flow':
       return rate(number('statIntervalMs'));
     case 'paramFlow':
-      return `${rate(number('durationInSec') * 1000)} for each ${keyOf(rule)}`;
+      return keyedLimitOf(rule, rate(number('durationInSec') * 1000));
     case 'degrade':
       if (rule.grade === 'error-count') return `opens over ${amount(number('count'))} errors`;
       if (rule.grade === 'error-ratio') return `opens over ${percent(number('count'))} errors`;
@@ -116,6 +116,16 @@ export function tagsOf(rule: RuleData): string[] {
 function conditionOf(when: RuleData): string {
   const { length } = (when.in ?? when.notIn) as unknown[];
   return `if ${keyOf(when)} is ${when.in ? '' : 'not '}among ${length} listed`;
+}
+
+/** @param plain The limit as it reads if its numbers are the rule's own. */
+function keyedLimitOf(rule: RuleData, plain: string): string {
+  const [count, ...interval] = plain.split(' ');
+  const from = (field: string): string | undefined => (rule[field] ? keyOf(rule[field] as RuleData) : undefined);
+  const per = rule.intervalFrom ? `per ${from('intervalFrom')}` : interval.join(' ');
+  const when = rule.resets ? `${rule.resets} (${rule.timeZone ?? 'UTC'})` : per;
+  const whose = rule.total ? 'in total' : `for each ${keyOf(rule)}`;
+  return `${from('countFrom') ?? count} ${when} ${whose}${rule.group ? `, shared by ${rule.group}` : ''}`;
 }
 
 function keyOf({ paramPath, paramIdx }: RuleData): string {

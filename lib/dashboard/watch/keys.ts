@@ -47,7 +47,7 @@ export class Keys {
   masksOf(name: string, key: string): string[] {
     if (isMask(key)) return [key];
     const policies = keyRatesOf(this.engine.resources.find(name));
-    return [...new Set([maskKey(shortKey(key)), ...policies.map((policy) => maskKey(policy.keyToReset(key)))])];
+    return [...new Set([maskKey(shortKey(key)), ...policies.map((policy) => maskKey(policy.keyToReset(key) ?? ''))])];
   }
 
   /** Ends the key's lock-out and forgets its calls. Tells whether this instance knew it. */
@@ -71,10 +71,7 @@ export class Keys {
       .filter(({ kind }) => kind === 'paramFlow');
     const { fleet } = this.engine;
     if (shared.length === 0 || fleet === undefined || fleet.isDownFor(resource.name)) return;
-    await fleet.session.forget(
-      resource.name,
-      shared.map((policy) => ({ limit: policy.limitOf(key), key })),
-    );
+    await Promise.all(shared.map((policy) => policy.forgetInStore(key)));
     // A refusal that was on its way may have locked the key again.
     for (const policy of keyRatesOf(resource)) policy.forget(key);
     for (const policy of shared) policy.refusals.delete(key);

@@ -1,6 +1,7 @@
 import type { Attempt } from '../attempt.js';
 import { type Call, createCall } from '../call.js';
 import type { Operation, Runner } from '../operation.js';
+import type { SuppliedRequest } from '../request-view.js';
 import { isThenable } from '../util/promises.js';
 import { runGenerator } from './generator.js';
 import { runObservable } from './observable.js';
@@ -24,7 +25,7 @@ export function unknownRunner(learn: (kind: MethodKind) => void): Runner {
     // A stream is admitted when it is consumed.
     attempt.revoke();
     const { resource, operation, self, args, context } = call;
-    const options = { signal: context.signal };
+    const options = { signal: context.signal, request: (context.request as Partial<SuppliedRequest>)?.fields };
     return STREAM_RUNNERS[kind](resource, startingWith(result, attempt, operation), self, args, options);
   };
   return (resource, operation, self, args, options) => {

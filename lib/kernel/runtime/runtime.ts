@@ -1,3 +1,4 @@
+import type { AsyncLocalStorage } from 'node:async_hooks';
 import { type CallContext, NO_CONTEXT } from '../context.js';
 import { createErrorFactory, type ErrorFactory } from '../errors/error-factory.js';
 import type { ErrorPolicy } from '../errors/outcome.js';
@@ -46,6 +47,8 @@ export class Runtime {
   errors: ErrorFactory = PLAIN_ERRORS;
   /** Where the request that a call serves can be found, while a rule needs it. */
   contextSource: { getStore(): CallContext | undefined } | undefined = undefined;
+  /** Made when the app first supplies a request's values. */
+  suppliedContexts: AsyncLocalStorage<CallContext> | undefined = undefined;
   refusalListener: RefusalListener | undefined = undefined;
   errorPolicy: ErrorPolicy = {};
   mode: Mode = 'enforce';
@@ -69,7 +72,7 @@ export class Runtime {
   }
 
   get currentContext(): CallContext {
-    return this.contextSource === undefined ? NO_CONTEXT : (this.contextSource.getStore() ?? NO_CONTEXT);
+    return this.suppliedContexts?.getStore() ?? this.contextSource?.getStore() ?? NO_CONTEXT;
   }
 
   setMode(mode: Mode): void {

@@ -13,8 +13,14 @@ export type TurnListener = (idleMs: number, hasAccepted: boolean) => void;
 export interface Clock {
   /** Milliseconds since the epoch. Never goes back. */
   now(): number;
+  /** The time of day as the system has it, which may jump. Default: `now()`. */
+  wallNow?(): number;
   /** Calls `callback` once, after `delayMs`. With `keepAlive`, the process stays up until then. */
   setTimer(delayMs: number, callback: () => void, keepAlive: boolean): Timer;
   /** Returns what stops it. Only a clock that runs with the event loop has this. */
   watchLoop?(listener: TurnListener): () => void;
+}
+
+export function wallTimeOf(clock: Clock): number {
+  return clock.wallNow?.() ?? clock.now();
 }

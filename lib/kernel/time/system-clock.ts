@@ -27,6 +27,10 @@ export class SystemClock implements Clock {
     return EPOCH_MS + monotonicMs();
   }
 
+  wallNow(): number {
+    return Date.now();
+  }
+
   setTimer(delayMs: number, callback: () => void, keepAlive: boolean): Timer {
     return this.heap.add(this.now() + delayMs, callback, keepAlive);
   }

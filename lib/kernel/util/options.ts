@@ -24,6 +24,17 @@ export function numberFrom(min: number, max = Number.MAX_VALUE): Expectation {
   return [(value) => typeof value === 'number' && value >= min && value <= max, wanted];
 }
 
+export function wholeFrom(min: number, max = Number.MAX_VALUE): Expectation {
+  const [accepts, wanted] = numberFrom(min, max);
+  return [(value) => Number.isSafeInteger(value) && accepts(value), wanted.replace('a number', 'a whole number')];
+}
+
+/** Throws for the first of the problems that options have with each other. */
+export function checkTogether(where: string, problems: readonly (string | false | undefined)[]): void {
+  const problem = problems.find(Boolean);
+  if (problem) throw new TypeError(`${where}: ${problem}`);
+}
+
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

@@ -10,7 +10,7 @@ import {
 } from '../../kernel/util/options.js';
 import type { ResourceClassOptions, ResourceOptions } from './resource-options.js';
 
-const HANDLER: Expectation = [(value) => TEXT[0](value) || FUNCTION[0](value), "a method's name or a function"];
+export const HANDLER: Expectation = [(value) => TEXT[0](value) || FUNCTION[0](value), "a method's name or a function"];
 const HANDLER_CLASS: Expectation = [(value) => FUNCTION[0]([value].flat()[0]), 'a class'];
 
 const CLASS_OPTIONS: OptionSpec<ResourceClassOptions> = { defaultFallback: HANDLER, fallbackClass: HANDLER_CLASS };

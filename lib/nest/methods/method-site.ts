@@ -1,17 +1,23 @@
 import type { Binding } from './binding.js';
 import type { Filled } from './filled-arguments.js';
+import type { PlainUse } from './plain-uses.js';
 import type { ResourceOptions } from './resource-options.js';
 import type { Method, Signature } from './signature.js';
 
-/** One use of `@SentinelResource` on a method. Every app in the process shares it. */
+/** One wrapper around a method, for its plain decorators and a `@SentinelResource`. Every app shares it. */
 export interface MethodSite {
   /** `Class.method`, for the class that declares it. */
   readonly label: string;
   /** The option `value`, or else the label. */
-  readonly resourceName: string;
+  resourceName: string;
   readonly key: string | symbol;
   readonly method: Method;
-  readonly options: ResourceOptions;
+  options: ResourceOptions;
+  /** Whether only plain decorators have asked for it. */
+  isImplicit: boolean;
+  /** The plain decorators on the method and on its class, from the top down. */
+  readonly uses: PlainUse[];
+  readonly classUses: PlainUse[];
   readonly signature: Signature;
   readonly filled: readonly Filled[];
   /** Set once a subclass brings a `defaultFallback` of its own, so that the handlers depend on the instance. */

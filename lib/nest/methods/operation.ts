@@ -2,13 +2,13 @@ import type { Operation } from '../../kernel/operation.js';
 import { withFilled } from './filled-arguments.js';
 import { resolveHandlers } from './handlers.js';
 import type { MethodSite } from './method-site.js';
+import type { PlainOptions } from './plain-uses.js';
 
 // What Nest's decorators leave on a handler. Spelled out, since most of the packages that define them are optional.
 const HANDLER_METADATA = ['path', 'microservices:pattern', 'websockets:message_mapping', 'graphql:resolver_type'];
 
-function isTransportHandler(site: MethodSite, host: object): boolean {
-  const outermost: unknown = Reflect.get(host, site.key);
-  return typeof outermost === 'function' && HANDLER_METADATA.some((key) => Reflect.hasMetadata(key, outermost));
+export function isHandler(method: unknown): boolean {
+  return typeof method === 'function' && HANDLER_METADATA.some((key) => Reflect.hasMetadata(key, method));
 }
 
 /** A decorated method as the engine runs it. Throws if `host` lacks one of its handlers. */
@@ -24,11 +24,12 @@ export function operationOf(site: MethodSite, host: object): Operation {
     ...resolveHandlers(site, host),
     cost: cost && ((self, args) => Reflect.apply(cost, self, args)),
     inbound: options.entryType === 'IN',
-    facesClient: isTransportHandler(site, host),
+    facesClient: isHandler(Reflect.get(host, site.key)),
     exceptionsToTrace: options.exceptionsToTrace,
     exceptionsToIgnore: options.exceptionsToIgnore,
     isFailure: options.isFailure,
     isFailedResult: options.isFailedResult,
     retryIf: options.retryIf,
+    backoff: (options as PlainOptions).backoff,
   };
 }

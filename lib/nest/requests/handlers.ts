@@ -1,6 +1,8 @@
 import type { Type } from '@nestjs/common';
 import { type ApplicationConfig, MetadataScanner, type ModulesContainer } from '@nestjs/core';
 import { type Candidate, modulePathOf } from '../compat/route-paths.js';
+import { allSites } from '../methods/declarations.js';
+import { isHandler } from '../methods/operation.js';
 import type { Transport } from '../transports/transport.js';
 import { TRANSPORTS } from '../transports/transports.js';
 import { ROUTE_METADATA } from './route-options.js';
@@ -15,6 +17,11 @@ export interface AppClass {
   readonly handlers: RouteHandler[];
   /** Its methods that have a route decorator, and are no handlers. */
   readonly strays: string[];
+}
+
+function expectsRoute({ type, key, method }: Candidate): boolean {
+  if (Reflect.hasMetadata(ROUTE_METADATA, method)) return true;
+  return isHandler(method) && allSites(type.prototype).some((site) => site.key === key && site.uses.length > 0);
 }
 
 /** @param transportsOf The transports whose handlers to look for in a class. */
@@ -35,7 +42,7 @@ export function scanClasses(
         const names = transport.namesOf(candidate, config);
         if (names.length > 0) handlers.push({ transport, names, ...candidate });
       }
-      if (handlers.length === before && Reflect.hasMetadata(ROUTE_METADATA, candidate.method)) strays.push(key);
+      if (handlers.length === before && expectsRoute(candidate)) strays.push(key);
     }
     return { type, handlers, strays };
   };

@@ -1,4 +1,5 @@
 import type { ExecutionContext } from '@nestjs/common';
+import { checkRateLimit, type RateLimitOptions } from '../../core/plain/rate-limit.js';
 import type { BlockException } from '../../kernel/errors/exceptions.js';
 import { ANYTHING, checkOption, checkOptions, FUNCTION, isRecord, oneOf } from '../../kernel/util/options.js';
 import { validateInline } from '../../rules/validation.js';
@@ -22,6 +23,8 @@ export interface StagedKey {
 export interface HttpOptions {
   /** Rules for each HTTP route and GraphQL root field, counted apart. A route's own rules of a kind replace them. */
   defaultRules?: RouteOptions['rules'];
+  /** A limit on each HTTP route and GraphQL root field that has no `@RateLimit`. With a `name`, they share it. */
+  rateLimit?: RateLimitOptions | readonly RateLimitOptions[];
   /** Names the caller, once the guards have let it in. There is no default, because a header proves nothing. */
   origin?: KeyFunction;
   /** Keys that rules read as `keys.<name>`. A plain function is called after the guards, whatever they have decided. */
@@ -35,10 +38,13 @@ export interface HttpOptions {
 
 export interface ValidHttpOptions extends HttpOptions {
   keys: Readonly<Record<string, Required<StagedKey>>>;
+  rateLimit: readonly RateLimitOptions[];
 }
 
 const WHERE = "SentinelModule's http";
 export const DEFAULT_RULES = `${WHERE}.defaultRules`;
+
+export const DEFAULT_LIMIT = `${WHERE}.rateLimit`;
 
 function checkKey(name: string, key: KeyFunction | StagedKey): Required<StagedKey> {
   const staged = (isRecord(key) ? key : { read: key }) as StagedKey;
@@ -51,6 +57,7 @@ function checkKey(name: string, key: KeyFunction | StagedKey): Required<StagedKe
 export function checkHttpOptions(options: HttpOptions = {}): ValidHttpOptions {
   checkOptions(WHERE, options, {
     defaultRules: ANYTHING,
+    rateLimit: ANYTHING,
     origin: FUNCTION,
     keys: [isRecord, 'functions by name'],
     onBlocked: FUNCTION,
@@ -60,5 +67,7 @@ export function checkHttpOptions(options: HttpOptions = {}): ValidHttpOptions {
   // Here too, since every route may have replaced them.
   validateInline(defaultRules, 'each route', DEFAULT_RULES);
   const keys = Object.fromEntries(Object.entries(options.keys ?? {}).map(([name, key]) => [name, checkKey(name, key)]));
-  return { defaultRules, origin, onBlocked, keys, rateLimitHeaders };
+  const rateLimit = [options.rateLimit ?? []].flat();
+  for (const limit of rateLimit) checkRateLimit(DEFAULT_LIMIT, limit);
+  return { defaultRules, rateLimit, origin, onBlocked, keys, rateLimitHeaders };
 }

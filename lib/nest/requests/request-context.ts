@@ -4,6 +4,7 @@ import type { CallContext } from '../../kernel/context.js';
 import type { Needs } from '../../policies/kind.js';
 import { needsOf, requestPathsOf } from '../../rules/needs.js';
 import type { ValidHttpOptions } from './http-options.js';
+import { OWN_VALUE } from './request-reader.js';
 import { keyNamesOf } from './stages.js';
 
 /** The context of a request grows as it passes the stages. */
@@ -67,11 +68,11 @@ export class RequestContext {
     const onServices = all.filter(({ rule }) => rule.regex || !this.staged.has(rule.resource!));
     this.rulesNeedIt = onServices.some((rule) => needsContext(needsOf(rule)));
     this.needsEntrance = all.some((rule) => needsOf(rule).entrance);
-    this.keys = keyNamesOf(onServices);
+    this.keys = keyNamesOf(onServices).filter((name) => !name.startsWith(OWN_VALUE));
     this.earlyKeys = this.keys.filter((name) => this.options.keys[name]?.stage === 'beforeGuards');
   }
 }
 
 function needsContext(needs: Needs): boolean {
-  return needs.origin || needs.entrance || requestPathsOf(needs).length > 0;
+  return needs.origin || needs.entrance || requestPathsOf(needs).some(([root]) => root !== 'values');
 }

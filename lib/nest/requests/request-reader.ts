@@ -1,10 +1,10 @@
-import { type ExecutionContext, HttpException } from '@nestjs/common';
+import type { ExecutionContext } from '@nestjs/common';
 import type { Engine } from '../../core/engine.js';
-import type { RequestView } from '../../kernel/context.js';
-import { andThen, isThenable } from '../../kernel/util/promises.js';
-import { messageOf, quote } from '../../kernel/util/text.js';
-import { clientKey } from '../../policies/keys/address.js';
-import { keyOf, valueAt } from '../../policies/keys/key-reader.js';
+import { type Lookup, lookUp } from '../../core/plain/lookups.js';
+import { FailedLookup, NOT_APPLICABLE, type RequestView, valueAt } from '../../kernel/request-view.js';
+import { clientKey } from '../../kernel/util/address.js';
+import { andThen } from '../../kernel/util/promises.js';
+import { keyOf } from '../../policies/keys/key-reader.js';
 import type { ValidHttpOptions } from './http-options.js';
 
 interface Request {
@@ -16,37 +16,25 @@ interface Request {
   app?: { get?(setting: string): unknown };
 }
 
-/** What a function of the user's gave. Its error fails only those who read it. */
-type Result = { key: string | undefined; error?: never } | { key?: never; error: unknown };
-
 /** Stands for the origin among the names of keys. */
 export const ORIGIN = '';
 
-function failed(option: string, cause: unknown): Result {
-  if (cause instanceof HttpException) return { error: cause };
-  return { error: new Error(`${option} threw, so the request cannot be judged: ${messageOf(cause)}`, { cause }) };
-}
-
-function resultOf(option: string, value: unknown): Result {
-  const key = keyOf(value);
-  if (key !== undefined || value === undefined || value === null) return { key };
-  const wanted = 'text, a number or undefined';
-  return {
-    error: new TypeError(`${option} returned a value of type ${quote(typeof value)}, but must return ${wanted}.`),
-  };
-}
+/** Begins the name of a look-up of the route's own decorators, among the names of keys. */
+export const OWN_VALUE = 'values.';
 
 /** A request as rules see it. */
 export class RequestReader implements RequestView {
+  readonly isServed = true;
   isRejected = false;
   private address: string | undefined = undefined;
-  private results: Map<string, Result> | undefined = undefined;
+  private results: Map<string, unknown> | undefined = undefined;
 
   constructor(
     readonly request: Request,
     private readonly context: ExecutionContext,
     private readonly options: ValidHttpOptions,
     private readonly engine: Engine,
+    private readonly lookups?: Readonly<Record<string, Lookup>>,
   ) {}
 
   /** Empty until it has been loaded. */
@@ -56,6 +44,7 @@ export class RequestReader implements RequestView {
 
   read(path: readonly string[]): unknown {
     if (path[0] === 'ip') return (this.address ??= this.readAddress());
+    if (path[0] === 'values') return this.lookups?.[path[1]] ? this.key(OWN_VALUE + path[1]) : NOT_APPLICABLE;
     return path[0] === 'keys' ? this.key(path[1]) : valueAt(this.request, path);
   }
 
@@ -72,25 +61,21 @@ export class RequestReader implements RequestView {
 
   private key(name: string): string | undefined {
     // A service that a guard calls asks too early for the answer to be kept, and cannot wait for it.
-    const result = this.results?.get(name) ?? this.call(name);
-    if (result instanceof Promise) return undefined;
-    if ('error' in result && !this.isRejected) throw result.error;
-    return result.key;
+    const result = this.results?.has(name) ? this.results.get(name) : this.call(name);
+    if (result instanceof FailedLookup && !this.isRejected) throw result.error;
+    return keyOf(result);
   }
 
-  private call(name: string): Result | Promise<Result> {
+  private call(name: string): unknown {
+    const lookup = this.lookupOf(name);
+    return lookup && lookUp(lookup, undefined, [this.request, this.context], this.engine.clock);
+  }
+
+  private lookupOf(name: string): Lookup | undefined {
     const { origin, keys } = this.options;
-    const [option, read] = name === ORIGIN ? ['http.origin', origin!] : [`http.keys.${name}`, keys[name].read];
-    try {
-      const value = read(this.request, this.context);
-      if (!isThenable(value)) return resultOf(option, value);
-      return Promise.resolve(value).then(
-        (awaited) => resultOf(option, awaited),
-        (error) => failed(option, error),
-      );
-    } catch (error) {
-      return failed(option, error);
-    }
+    if (name === ORIGIN) return { label: 'http.origin', read: origin! };
+    if (name.startsWith(OWN_VALUE)) return this.lookups?.[name.slice(OWN_VALUE.length)];
+    return { label: `http.keys.${name}`, read: keys[name].read };
   }
 
   private readAddress(): string | undefined {

@@ -5,12 +5,13 @@ import type { Step } from '../../kernel/call.js';
 import { type CallContext, DEFAULT_ENTRANCE } from '../../kernel/context.js';
 import { DEPARTURE } from '../../kernel/errors/departure.js';
 import { BlockException } from '../../kernel/errors/exceptions.js';
+import { tightestQuota } from '../../kernel/tightest-quota.js';
 import { rejectSoon } from '../../kernel/util/promises.js';
 import type { Follower, Handle, Intercept } from '../compat/enhancers.js';
 import { incompatibility } from '../compat/patch.js';
 import type { Answer, ClientListener } from '../transports/transport.js';
 import type { InboundCall } from './inbound-call.js';
-import { tightestQuota, writeRateLimitHeaders } from './rate-limit-headers.js';
+import { writeRateLimitHeaders } from './rate-limit-headers.js';
 import { RequestAttempt } from './request-attempt.js';
 import { RequestCall } from './request-call.js';
 import { ORIGIN, RequestReader } from './request-reader.js';
@@ -62,7 +63,7 @@ export class RequestScope implements Follower, ClientListener {
     readonly event: WaitingEvent | undefined = undefined,
   ) {
     const request = route.transport.requestOf(context);
-    this.reader = new RequestReader(request, context, host.options, host.engine);
+    this.reader = new RequestReader(request, context, host.options, host.engine, route.lookups);
     this.resumeInput = route.transport.pauseInput?.(context);
   }
 

@@ -34,6 +34,7 @@ import { type HandlerRoute, type Route, Routes } from './routes.js';
 import { RuleVetting } from './rule-vetting.js';
 import { SettledRequest } from './settled-request.js';
 import { provideSignals, wantsSignals } from './signal-parameter.js';
+import { describeLimits } from './swagger.js';
 
 export const REQUESTS = Symbol.for('nestjs-sentinel.requests');
 
@@ -71,6 +72,7 @@ export class Requests implements CanActivate, NestInterceptor {
     const classes = scanClasses(this.modules, this.config, (type) => (wantsSignals(type) ? TRANSPORTS : MESSAGING));
     const handlers = classes.flatMap((appClass) => appClass.handlers);
     provideSignals(handlers);
+    describeLimits(this.modules, this.options);
     const transports = MESSAGING.filter((it) => handlers.some(({ transport }) => transport === it));
     if (transports.length > 0) guardMessageHandlers(this.modules, this);
     if (transports.some(({ receiptOf }) => receiptOf)) beforeDestroyHooks(this.modules, () => this.flushEvents());

@@ -1,13 +1,15 @@
 import type { ExecutionContext } from '@nestjs/common';
 import type { Priority } from '../../algorithms/overload/pacer.js';
 import type { Engine } from '../../core/engine.js';
+import type { Lookup } from '../../core/plain/lookups.js';
 import type { Operation } from '../../kernel/operation.js';
 import { ALL_ROUTES } from '../../rules/registry.js';
 import { allSites } from '../methods/declarations.js';
+import { declareUses, type PlainUse, rateLimitUse, type Translated, usesOf } from '../methods/plain-uses.js';
 import type { Transport } from '../transports/transport.js';
 import { type EventChoices, type EventOptions, mergeChoices } from './event-options.js';
 import type { AppClass, RouteHandler } from './handlers.js';
-import { DEFAULT_RULES, type ValidHttpOptions } from './http-options.js';
+import { DEFAULT_LIMIT, DEFAULT_RULES, type ValidHttpOptions } from './http-options.js';
 import { ROUTE_METADATA, type RouteMetadata, SKIP } from './route-options.js';
 import { RouteStages } from './stages.js';
 
@@ -20,6 +22,8 @@ export interface Route {
   readonly stages: RouteStages;
   /** What counts as a failure. */
   readonly operation: Operation;
+  /** The functions of its decorators. */
+  readonly lookups?: Readonly<Record<string, Lookup>>;
 }
 
 export interface HandlerRoute extends Route {
@@ -89,7 +93,8 @@ export class Routes {
     const [name] = names;
     const own: RouteMetadata | undefined = Reflect.getMetadata(ROUTE_METADATA, method);
     const shared: RouteMetadata | undefined = Reflect.getMetadata(ROUTE_METADATA, type);
-    const namesake = allSites(type.prototype).find((site) => site.key === key && site.resourceName === name);
+    const sites = allSites(type.prototype).filter((site) => site.key === key);
+    const namesake = sites.find((site) => !site.isImplicit && site.resourceName === name);
     const isMethod = namesake !== undefined;
     const [outer, inner] = [shared, own].map((metadata) => (metadata === SKIP ? undefined : metadata));
     if ((inner?.whenLimited ?? inner?.whenKeyLimited) !== undefined && transport.receiptOf === undefined) {
@@ -97,22 +102,44 @@ export class Routes {
     }
     const isOneWay = transport.isOneWay?.(handler) === true;
     const route = { handler, transport, name, isMethod, isOneWay, choices: mergeChoices(inner, outer, this.events) };
-    if ((own ?? shared) === SKIP) return { ...route, priority: undefined, stages: this.stagesOf(), operation: HANDLER };
-
+    const hasOwnUses = sites.some(({ uses }) => uses.some(({ isAroundMethod }) => !isAroundMethod));
+    if (own === SKIP && hasOwnUses) throw new TypeError(`${type.name}.${key} has @SkipSentinel and limits. Keep one.`);
+    if ((own ?? shared) === SKIP && !hasOwnUses) {
+      return { ...route, priority: undefined, stages: this.stagesOf(), operation: HANDLER };
+    }
     const rules = { ...outer?.rules, ...inner?.rules };
     const owner = `@SentinelRoute on ${type.name}.${key}`;
     if (Object.keys(rules).length > 0) this.engine.registry.declare(owner, name, rules);
-    this.declareDefaults(handler, { ...rules, ...namesake?.options.rules });
+    const { translation, options } = this.declarePlain(handler, usesOf(sites));
+    if (isMethod && Object.keys(translation.lookups).length > 0) {
+      throw new TypeError(
+        `${type.name}.${key} has a function in its limits, so its @SentinelResource needs another name.`,
+      );
+    }
+    this.declareDefaults(handler, { ...rules, ...translation.rules, ...namesake?.options.rules });
     const { rules: _rules, priority, ...failurePolicy } = { ...outer, ...inner };
-    const operation = { ...HANDLER, ...failurePolicy };
+    const operation = { ...HANDLER, ...failurePolicy, isFailure: options.isFailure ?? failurePolicy.isFailure };
+    Object.assign(route, { lookups: translation.lookups });
     const entered = isMethod ? [] : [name];
     // An event is no part of the traffic that `*` is about, so it meets only the rules that were meant for it.
     if (isOneWay) return { ...route, priority, operation, stages: this.stagesOf(...entered) };
     return { ...route, priority: priority ?? 'normal', operation, stages: this.stagesOf(...entered, ALL_ROUTES) };
   }
 
+  private declarePlain({ transport, type, key, names: [name] }: RouteHandler, all: PlainUse[]): Translated {
+    const uses = all.filter(({ isAroundMethod }) => !isAroundMethod);
+    const isWeb = transport.httpRequestOf !== undefined;
+    if (isWeb && !uses.some(({ decorator }) => decorator === 'RateLimit')) {
+      uses.push(...this.options.rateLimit.map((limit) => rateLimitUse(DEFAULT_LIMIT, limit)));
+    }
+    return declareUses(uses, { engine: this.engine, owner: `${type.name}.${key}`, resource: name, isWeb });
+  }
+
   private stagesOf(...names: string[]): RouteStages {
-    return new RouteStages(names.map((name) => this.engine.resources.declare(name)), this.options.keys);
+    return new RouteStages(
+      names.map((name) => this.engine.resources.declare(name)),
+      this.options.keys,
+    );
   }
 
   /** Not for messages and events: a limit that was meant for web clients would silently drop them. */

@@ -1,7 +1,8 @@
 import type { BaseRule } from '../../kernel/policy.js';
+import { addressKey } from '../../kernel/util/address.js';
 import { didYouMean, quote } from '../../kernel/util/text.js';
 import { compilePattern } from '../../policies/common/pattern.js';
-import { addressKey } from '../../policies/keys/address.js';
+import { isRange } from '../../policies/keys/listed-values.js';
 import type { Needs } from '../../policies/kind.js';
 import { needsOf, requestPathsOf } from '../../rules/needs.js';
 import { ALL_ROUTES, type RulesByKind } from '../../rules/registry.js';
@@ -88,7 +89,11 @@ export class RuleVetting {
     }
     for (const { paramIdx, paramPath, listed = [] } of needs.keys ?? []) {
       for (const value of paramIdx === undefined && paramPath === 'ip' ? listed : []) {
-        if (addressKey(String(value)) === undefined) yield `lists ${quote(value)}, which is no single address or /64.`;
+        if (addressKey(String(value)) !== undefined) continue;
+        if (!isRange(String(value))) yield `lists ${quote(value)}, which is no address or range of addresses.`;
+        else if (Number(String(value).split('/')[1]) > 64) {
+          yield `lists ${quote(value)}, but an IPv6 client is known by its /64. Use that, or a wider range.`;
+        }
       }
     }
   }

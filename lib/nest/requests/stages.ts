@@ -3,6 +3,7 @@ import type { Policy } from '../../kernel/policy.js';
 import type { Resource } from '../../kernel/runtime/resource.js';
 import { type KindedRule, needsOf, requestPathsOf } from '../../rules/needs.js';
 import type { ValidHttpOptions } from './http-options.js';
+import { OWN_VALUE } from './request-reader.js';
 
 /** One admission of a request, to its route's rules and those of `*` together. */
 export interface Stage {
@@ -44,9 +45,13 @@ export interface WaitingEvent {
 const MOMENTS = ['beforeGuards', 'afterGuards', 'allowed', 'afterInterceptors'] as const;
 type Moment = (typeof MOMENTS)[number];
 
+const MOMENT_OF_ROOT: Record<string, Moment | undefined> = { user: 'allowed', values: 'afterGuards' };
+
 export function keyNamesOf(rules: readonly KindedRule[]): string[] {
   const paths = rules.flatMap((rule) => requestPathsOf(needsOf(rule)));
-  return [...new Set(paths.flatMap(([root, name]) => (root === 'keys' ? name : [])))];
+  return [
+    ...new Set(paths.flatMap(([root, name]) => (root === 'keys' ? name : root === 'values' ? OWN_VALUE + name : []))),
+  ];
 }
 
 /** Sorts the rules of a route's resources into stages, anew whenever they change. */
@@ -107,7 +112,7 @@ export class RouteStages {
   private momentOf(policy: Policy, isBodyPending: boolean): Moment {
     const needs = needsOf(policy);
     const moments = requestPathsOf(needs).map(([root, name]): Moment => {
-      const moment = root === 'keys' ? this.keys[name]?.stage : root === 'user' ? 'allowed' : 'beforeGuards';
+      const moment = root === 'keys' ? this.keys[name]?.stage : (MOMENT_OF_ROOT[root] ?? 'beforeGuards');
       const mayReadBody = root === 'body' || moment === 'afterGuards';
       return isBodyPending && mayReadBody ? 'afterInterceptors' : moment;
     });

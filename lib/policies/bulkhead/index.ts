@@ -1,6 +1,7 @@
 import { SharedSlotsPolicy, type SlotRule } from '../../cluster/shared-slots-policy.js';
+import { NOT_APPLICABLE } from '../../kernel/request-view.js';
 import { fleetOf, sharedIdentityOf } from '../common/sharing.js';
-import { hasKey, KeyReader, NOT_APPLICABLE, tableKeyOf } from '../keys/key-reader.js';
+import { hasKey, KeyReader, tableKeyOf } from '../keys/key-reader.js';
 import type { RuleKind } from '../kind.js';
 import { Queue, queueLimitsOf } from './queue.js';
 import { type BulkheadRule, bulkheadSchema, type ValidBulkheadRule } from './schema.js';

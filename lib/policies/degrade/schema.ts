@@ -28,7 +28,7 @@ export const degradeSchema = group({
     'By grade: the slowest acceptable latency in ms, a ratio, or a number of errors.',
   ),
   timeWindow: described(
-    number({ above: 0, whole: true, hint: 'It is the seconds for which the breaker stays open.' }),
+    number({ above: 0, hint: 'It is the seconds for which the breaker stays open.' }),
     'Seconds for which the breaker stays open.',
   ),
   minRequestAmount: defaulted(number({ above: 0, whole: true }), 5, 'Fewer calls than this never open it.'),

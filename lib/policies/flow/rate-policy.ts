@@ -36,6 +36,7 @@ export class FlowRatePolicy extends RatePolicy<ValidFlowRule> implements Listene
   readonly kind = 'flow';
   private readonly filter = filterOf(this.rule);
   private readonly isPerOrigin = this.allowances.options.maxKeys !== undefined;
+  override readonly isTotal = !this.isPerOrigin;
   private readonly isRelated = this.rule.strategy === 'relate' && this.rule.refResource !== this.resource.name;
   /** The resource whose calls it counts, if those are not just the calls that it applies to. */
   private readonly counted: Resource | undefined = undefined;

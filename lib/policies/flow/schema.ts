@@ -12,10 +12,9 @@ import {
   sampleCount,
   WHOSE_CALLS,
 } from '../common/fields.js';
-import { BEHAVIOR_CODES, behaviorOf, checkRate, rateFields } from '../rate/fields.js';
+import { BEHAVIOR_CODES, behaviorOf, checkRate, DEFAULT_QUEUEING_MS, rateFields } from '../rate/fields.js';
 
 const QUEUES = ['leaky-bucket', 'warm-up-queue'];
-const DEFAULT_QUEUEING_MS = 500;
 
 /** Whether a rule limits some origins by the calls of all origins through an entrance. */
 export function countsWholeEntrance(rule: { strategy: string; limitApp: string; when?: unknown }): boolean {
@@ -45,6 +44,9 @@ export const flowSchema = mapped(
       }
       if (rule.clusterMode && (rule.strategy === 'relate' || countsWholeEntrance(rule))) {
         complain('clusterMode', "a shared rule counts only its own calls. Drop 'relate', or a chain's limitApp");
+      }
+      if (rule.maxWaitMs && (rule.strategy === 'relate' || countsWholeEntrance(rule))) {
+        complain('maxWaitMs', "a window that waits counts only its own calls. Drop 'relate', or a chain's limitApp");
       }
       if (rule.grade === 'concurrency') return;
       if (QUEUES.includes(rule.controlBehavior) && rule.maxQueueingTimeMs === 0) {

@@ -1,8 +1,10 @@
 import * as z from 'zod/mini';
 import type { Attempt } from '../../kernel/attempt.js';
+import { NOT_APPLICABLE } from '../../kernel/request-view.js';
 import { crossCheck, group, list, optional, scalar } from '../common/fields.js';
 import type { KeyUse } from '../kind.js';
-import { checkKeySource, hasKey, keyFields, keyOf, KeyReader, NOT_APPLICABLE } from './key-reader.js';
+import { checkKeySource, hasKey, keyFields, keyOf, KeyReader } from './key-reader.js';
+import { type ListedValues, listOf } from './listed-values.js';
 
 const scalars = list(scalar).check(z.minLength(1, { error: 'must list at least one value' }));
 
@@ -25,19 +27,20 @@ export type When = z.output<typeof conditionSchema>;
 /** Limits a rule to some calls. A value that is missing is in no list. */
 export class Condition {
   readonly reader: KeyReader;
-  private readonly listed: ReadonlySet<string | undefined>;
+  private readonly listed: ListedValues<true>;
   private readonly wanted: boolean;
 
   constructor(when: When) {
     this.reader = new KeyReader(when);
-    this.listed = new Set((when.in ?? when.notIn)!.map((value) => this.reader.spell(String(value))));
+    this.listed = listOf((when.in ?? when.notIn)!.map((value) => this.reader.spell(String(value))));
     this.wanted = when.in !== undefined;
   }
 
   holdsFor(attempt: Attempt): boolean {
     const value = this.reader.read(attempt);
     if (value === NOT_APPLICABLE && this.reader.readsRequest) return false;
-    return this.listed.has(keyOf(value)) === this.wanted;
+    const key = keyOf(value);
+    return (key !== undefined && this.listed.get(key) === true) === this.wanted;
   }
 }
 

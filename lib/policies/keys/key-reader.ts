@@ -1,7 +1,8 @@
 import { shortKey } from '../../algorithms/key-table.js';
 import type { Attempt } from '../../kernel/attempt.js';
+import { NOT_APPLICABLE, valueAt } from '../../kernel/request-view.js';
+import { addressKey } from '../../kernel/util/address.js';
 import { type Complain, number, optional, text } from '../common/fields.js';
-import { addressKey } from './address.js';
 
 export const keyFields = {
   paramIdx: optional(number({ whole: true }), 'Which argument is the key. -1 is the last.'),
@@ -13,7 +14,8 @@ export interface KeySource {
   readonly paramPath?: string;
 }
 
-const REQUEST_ROOTS = ['ip', 'method', 'headers', 'params', 'query', 'body', 'cookies', 'session', 'user', 'keys'];
+/** `values` holds what the functions of the call's decorators have looked up. */
+export const REQUEST_ROOTS = 'ip method headers params query body cookies session user keys values'.split(' ');
 
 export function hasKey({ paramIdx, paramPath }: KeySource): boolean {
   return paramIdx !== undefined || paramPath !== undefined;
@@ -40,21 +42,12 @@ export function keyOf(value: unknown): string | undefined {
   return undefined;
 }
 
-/** The call has no such argument, or serves no request: the rule does not apply to it. */
-export const NOT_APPLICABLE = Symbol('not applicable');
-
 /** Shared by the calls whose path yields no scalar. Longer than any plain key and unlike any hashed one. */
 export const MISSING_KEY = '(missing)'.padEnd(66);
 
 export function tableKeyOf(value: unknown): string {
   const key = keyOf(value);
   return key === undefined ? MISSING_KEY : shortKey(key);
-}
-
-export function valueAt(root: unknown, path: readonly string[], from = 0): unknown {
-  let value = root;
-  for (let step = from; step < path.length; step++) value = (value as Record<string, unknown> | null)?.[path[step]];
-  return value;
 }
 
 /** Finds the value in a call that `paramIdx` and `paramPath` point at. */

@@ -12,6 +12,8 @@ import { KeyConcurrencyPolicy } from './concurrency-policy.js';
 import { KeySelector } from './key-selector.js';
 import { KeyRatePolicy } from './rate-policy.js';
 import { type ParamFlowRule, paramFlowSchema, type ValidParamFlowRule } from './schema.js';
+import { intervalOf, isVariable, sourcesOf } from './variable-fields.js';
+import { VariableRatePolicy } from './variable-rate-policy.js';
 
 const IN_SECONDS = 'Use durationInSec.';
 
@@ -26,7 +28,9 @@ function adviseOnSeconds(rule: ValidParamFlowRule): string | undefined {
 }
 
 function longestWaitMs(rule: ValidParamFlowRule): number {
-  if ([rule, ...rule.paramFlowItemList].some(({ count }) => count === 0)) return Infinity;
+  if (rule.total) return 0;
+  if (rule.resets || rule.intervalFrom || rule.blockForFrom) return Infinity;
+  if ([...(rule.countFrom ? [] : [rule]), ...rule.paramFlowItemList].some(({ count }) => count === 0)) return Infinity;
   return rule.grade === 'qps' ? Math.max(rule.durationInSec, rule.blockForSec ?? 0) * 1000 : 0;
 }
 
@@ -51,23 +55,28 @@ export const paramFlowKind: RuleKind<'paramFlow', ParamFlowRule, ValidParamFlowR
   schema: paramFlowSchema,
   hints: { intervalSec: IN_SECONDS, statIntervalMs: IN_SECONDS, ttl: IN_SECONDS, limit: 'Use count.' },
   identity: (rule) => [
-    rule.grade === 'qps' && rule.durationInSec,
+    rule.grade === 'qps' && intervalOf(rule),
     rule.paramIdx,
     rule.paramPath,
     rule.when,
     limitedTo(rule),
+    rule.group,
   ],
   lineage: (rule) => [rule.grade, rule.paramIdx, rule.paramPath, limitedTo(rule)],
   condition: (rule) => rule.when,
   needs: (rule) => ({
-    keys: [{ ...rule, listed: rule.paramFlowItemList.map(({ object }) => object) }, ...keysOfConditions(rule.when)],
+    keys: [
+      { ...rule, listed: rule.paramFlowItemList.map(({ object }) => object) },
+      ...keysOfConditions(rule.when),
+      ...sourcesOf(rule),
+    ],
     origin: limitedTo(rule) !== undefined,
     callerWaitMs: longestWaitMs(rule),
     beforeGuards: rule.grade === 'qps' && !rule.afterGuards,
   }),
   createPolicy: (rule, resource, previous) =>
     rule.grade === 'qps'
-      ? createRatePolicy(paramFlowKind, KeyRatePolicy, rule, resource, previous)
+      ? createRatePolicy(paramFlowKind, isVariable(rule) ? VariableRatePolicy : KeyRatePolicy, rule, resource, previous)
       : createConcurrencyPolicy(rule, resource, previous),
   advise: (rule) =>
     rule.count > 0 && rule.count < 1 && rule.controlBehavior !== 'token-bucket'

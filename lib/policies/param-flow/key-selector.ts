@@ -1,23 +1,33 @@
 import { shortKey } from '../../algorithms/key-table.js';
 import type { Keys } from '../../cluster/local-rate.js';
 import type { Attempt } from '../../kernel/attempt.js';
+import { NOT_APPLICABLE } from '../../kernel/request-view.js';
 import type { Resource } from '../../kernel/runtime/resource.js';
 import { quote } from '../../kernel/util/text.js';
 import { CallFilter } from '../common/call-filter.js';
-import { keyOf, KeyReader, MISSING_KEY, NOT_APPLICABLE, tableKeyOf } from '../keys/key-reader.js';
+import { keyOf, KeyReader, MISSING_KEY, tableKeyOf } from '../keys/key-reader.js';
+import { ListedValues } from '../keys/listed-values.js';
 import { keyOfItem } from './item.js';
 import type { ValidParamFlowRule } from './schema.js';
 
 /** Or a single call could push every other key out of the table. */
 const MAX_LIST_LENGTH = 10_000;
 
+function outsideRequest(name: string, path: string): string {
+  return (
+    `${quote(name)} was called outside any request, so its limit for each ${quote(path)} let the call pass. ` +
+    'In a job, supply that value with sentinel.withRequest().'
+  );
+}
+
 /** Finds a call's keys under a paramFlow rule. */
 export class KeySelector {
   readonly reader: KeyReader;
   readonly filter: CallFilter | undefined;
   /** The keys that have a limit of their own. */
-  readonly limits: ReadonlyMap<string, number> | undefined;
+  readonly limits: ListedValues<number> | undefined;
   private hasWarned = false;
+  private hasLackedRequest = false;
 
   constructor(
     private readonly rule: ValidParamFlowRule,
@@ -27,12 +37,13 @@ export class KeySelector {
     const items = rule.paramFlowItemList.map(
       (item) => [tableKeyOf(reader.spell(keyOfItem(item)!)), item.count] as const,
     );
-    this.limits = items.length === 0 ? undefined : new Map(items);
+    this.limits = items.length === 0 ? undefined : new ListedValues(items);
     this.filter = CallFilter.of(rule);
   }
 
   keysOf(attempt: Attempt): Keys {
     if (this.filter !== undefined && !this.filter.accepts(attempt)) return undefined;
+    if (this.rule.total) return '';
     const value = this.reader.read(attempt);
     if (typeof value === 'string') return shortKey(value);
     if (value === NOT_APPLICABLE) return this.skip(attempt);
@@ -44,8 +55,13 @@ export class KeySelector {
   }
 
   private skip({ call }: Attempt): undefined {
-    const { paramIdx } = this.rule;
-    const isPastLast = paramIdx !== undefined && Math.max(paramIdx + 1, -paramIdx) > call.args.length;
+    const { paramIdx, paramPath } = this.rule;
+    if (paramIdx === undefined) {
+      const { runtime, name } = this.resource;
+      if (!this.hasLackedRequest) runtime.warnOnce(`no request ${name}`, outsideRequest(name, paramPath!));
+      return void (this.hasLackedRequest = true);
+    }
+    const isPastLast = Math.max(paramIdx + 1, -paramIdx) > call.args.length;
     if (isPastLast) this.warn(`no argument ${paramIdx}`, 'pass');
   }
 

@@ -7,43 +7,44 @@ import type { Attempt } from '../../kernel/attempt.js';
 import type { Plan } from '../../kernel/plan.js';
 import type { Policy } from '../../kernel/policy.js';
 import type { Resource } from '../../kernel/runtime/resource.js';
-import { Allowances } from '../rate/allowances.js';
+import { type AllowanceOptions, Allowances } from '../rate/allowances.js';
 import { LockOuts } from '../rate/lock-outs.js';
 import { RatePolicy } from '../rate/rate-policy.js';
 import { KeySelector } from './key-selector.js';
 import type { ValidParamFlowRule } from './schema.js';
 
-function allowancesOf(rule: ValidParamFlowRule, { limits }: KeySelector, resource: Resource): Allowances {
-  const { maxKeys, controlBehavior, durationInSec } = rule;
-  const limiterFor = (count: number): Limiter => {
-    // Sentinel rounds a key's limit down. The token bucket is ours, and takes fractional rates.
-    const limit = controlBehavior === 'token-bucket' ? count : Math.floor(count);
-    return createLimiter({
-      ...rule,
-      count: limit,
-      intervalMs: durationInSec * 1000,
-      isWaitExclusive: true,
-      isPerKey: true,
-    });
-  };
-  const exceptions = limits && new Map(Array.from(limits, ([key, count]) => [key, limiterFor(count)]));
-  const onLoss = (): void => resource.warnOfLostKeys('keys', maxKeys);
-  return new Allowances(limiterFor(rule.count), { maxKeys, exceptions, onLoss });
+export function keyLimiterOf(rule: ValidParamFlowRule, count: number, intervalMs = rule.durationInSec * 1000): Limiter {
+  // Sentinel rounds a key's limit down. The token bucket is ours, and takes fractional rates.
+  const limit = rule.controlBehavior === 'token-bucket' ? count : Math.floor(count);
+  return createLimiter({ ...rule, count: limit, intervalMs, isWaitExclusive: !rule.total, isPerKey: !rule.total });
+}
+
+export function tableOptionsOf({ maxKeys }: ValidParamFlowRule, resource: Resource): AllowanceOptions {
+  return { maxKeys, onLoss: () => resource.warnOfLostKeys('keys', maxKeys) };
 }
 
 /** A paramFlow rule of the grade 'qps'. */
 export class KeyRatePolicy extends RatePolicy<ValidParamFlowRule> {
   readonly kind = 'paramFlow';
-  private readonly selector: KeySelector;
+  override readonly isTotal = this.rule.total === true;
+  protected readonly selector: KeySelector;
   private readonly limit: QuotaLimit = { limit: this.rule.count, windowSec: this.rule.durationInSec };
 
-  constructor(rule: ValidParamFlowRule, resource: Resource, previous: Policy | undefined) {
+  constructor(
+    rule: ValidParamFlowRule,
+    resource: Resource,
+    previous: Policy | undefined,
+    counts?: { allowances: Allowances; lockOuts: LockOuts },
+  ) {
     const selector = new KeySelector(rule, resource);
-    super(rule, resource, allowancesOf(rule, selector, resource), previous);
+    const exceptions = selector.limits?.map((count) => keyLimiterOf(rule, count));
+    const options = { ...tableOptionsOf(rule, resource), exceptions };
+    super(rule, resource, counts?.allowances ?? new Allowances(keyLimiterOf(rule, rule.count), options), previous);
     this.selector = selector;
-    if (rule.blockForSec === undefined) return;
+    if (rule.blockForSec === undefined && !rule.blockForFrom && !rule.group) return;
     const now = resource.clock.now();
-    this.lockOuts = new LockOuts(rule.blockForSec * 1000, rule.maxKeys, resource);
+    this.lockOuts = counts?.lockOuts ?? new LockOuts(rule.maxKeys, resource);
+    if ((previous as KeyRatePolicy | undefined)?.lockOuts === this.lockOuts) return;
     if (previous instanceof KeyRatePolicy) previous.lockOuts?.forEach((until, key) => this.lockOut(key, until, now));
   }
 
@@ -56,8 +57,12 @@ export class KeyRatePolicy extends RatePolicy<ValidParamFlowRule> {
     return this.selector.keysOf(attempt);
   }
 
-  keyToReset(key: string): string {
-    return shortKey(this.selector.reader.spell(key));
+  keyToReset(key: string): string | undefined {
+    return this.isTotal ? undefined : shortKey(this.selector.reader.spell(key));
+  }
+
+  override lockMsOf(_key: string): number {
+    return (this.rule.blockForSec ?? 0) * 1000;
   }
 
   override limitOf(key: string): QuotaLimit {

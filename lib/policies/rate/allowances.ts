@@ -1,11 +1,12 @@
 import { type EvictionPolicy, KeyTable } from '../../algorithms/key-table.js';
 import type { Limiter } from '../../algorithms/rate/limiter.js';
+import type { ListedValues } from '../keys/listed-values.js';
 
 export interface AllowanceOptions {
   /** Undefined for a rule with a single allowance, whose key is ''. */
   maxKeys?: number;
   /** The keys that have a limit of their own. They are never evicted. */
-  exceptions?: ReadonlyMap<string, Limiter>;
+  exceptions?: ListedValues<Limiter>;
   onLoss?(): void;
 }
 
@@ -14,7 +15,7 @@ export class Allowances implements EvictionPolicy<unknown> {
   /** Made for the first key. */
   table: KeyTable<unknown> | undefined = undefined;
   private single: unknown = undefined;
-  private readonly exceptions: ReadonlyMap<string, Limiter> | undefined;
+  private readonly exceptions: ListedValues<Limiter> | undefined;
 
   constructor(
     readonly limiter: Limiter,
@@ -68,14 +69,14 @@ export class Allowances implements EvictionPolicy<unknown> {
   }
 
   weightOf(state: unknown, now: number, key: string): number {
-    return this.exceptions?.has(key) ? Infinity : this.limiter.used(state, now);
+    return this.exceptions?.names(key) ? Infinity : this.limiter.used(state, now);
   }
 
   onLoss(): void {
     this.options.onLoss?.();
   }
 
-  private forEach(visit: (state: unknown, key: string) => void): void {
+  forEach(visit: (state: unknown, key: string) => void): void {
     if (this.single !== undefined) visit(this.single, '');
     this.table?.forEach(visit);
   }

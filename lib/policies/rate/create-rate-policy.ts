@@ -17,12 +17,17 @@ export function createRatePolicy<Rule extends SharedRule & { when?: When }>(
 ): Policy {
   const fleet = fleetOf(kind.name, rule, resource);
   if (fleet === undefined) return new Local(rule, resource, previous && localOf(previous));
+  // The format of the keys has these four parts. A group's rules have only the first, their interval, in common.
+  const identityOf = (it: Rule): string =>
+    rule.group === undefined
+      ? sharedIdentityOf(kind.name, it, kind.identity(it).slice(0, 4))
+      : sharedIdentityOf('group', { resource: rule.group, dryRun: rule.dryRun }, kind.identity(it).slice(0, 1));
+  const condition = rule.group === undefined ? rule.when : undefined;
   const counted: Counted = {
-    // The format of the keys has these four parts.
-    identity: sharedIdentityOf(kind.name, rule, kind.identity(rule).slice(0, 4)),
-    family: sharedIdentityOf(kind.name, rule, kind.identity({ ...rule, when: undefined }).slice(0, 4)),
-    condition: rule.when,
-    conditionKey: JSON.stringify(rule.when ?? null, sortLists),
+    identity: identityOf(rule),
+    family: identityOf({ ...rule, when: undefined }),
+    condition,
+    conditionKey: JSON.stringify(condition ?? null, sortLists),
     overlaps: mayOverlap,
   };
   const createLocal: CreateLocal = (scaled, old) => new Local(scaled as Rule, resource, old);

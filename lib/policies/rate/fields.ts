@@ -24,6 +24,7 @@ export const rateFields = {
     number({ min: 1 }),
     'The size of a token bucket (by default count + burstCount), or the most calls waiting in a leaky one.',
   ),
+  maxWaitMs: optional(number({ min: 0 }), 'How long a call may wait for room in a window, in ms. Default 0.'),
   maxKeys: defaulted(number({ min: 1, max: 10_000_000, whole: true }), MAX_KEYS, 'The most keys or origins counted.'),
   when: optional(conditionSchema, 'Limits the rule to some calls.'),
   afterGuards: optional(flag, "On a route, check the rule after the app's guards, not before. Default false."),
@@ -66,10 +67,15 @@ export interface RateRule {
   controlBehavior: Behavior;
   burstCount: number;
   capacity?: number;
+  maxWaitMs?: number;
+  maxQueueingTimeMs?: number;
   clusterMode: boolean;
   regex: boolean;
   warmUpPeriodSec: number;
 }
+
+/** What Sentinel's tools write into every rule, whatever its algorithm. */
+export const DEFAULT_QUEUEING_MS = 500;
 
 const WITH_CAPACITY: readonly Behavior[] = ['token-bucket', 'leaky-bucket', 'warm-up-queue'];
 const SHAREABLE: readonly Behavior[] = ['sliding-window', 'fixed-window', 'token-bucket', 'leaky-bucket'];
@@ -84,6 +90,9 @@ export function checkRate(rule: RateRule, complain: Complain): void {
   const isRate = rule.grade === 'qps';
   if (rule.capacity !== undefined && !(isRate && WITH_CAPACITY.includes(behavior))) {
     complain('capacity', "only a bucket has one. Set controlBehavior to 'token-bucket' or 'leaky-bucket'");
+  }
+  if (rule.maxWaitMs !== undefined && !(isRate && behavior.endsWith('-window'))) {
+    complain('maxWaitMs', 'only a window has it. For a bucket, use maxQueueingTimeMs');
   }
   if (isRate && behavior.startsWith('warm-up') && rule.warmUpPeriodSec === 0) {
     complain('warmUpPeriodSec', 'must be above 0 for a warm-up');
@@ -101,6 +110,10 @@ export function adviseOnRate(rule: RateRule): string | undefined {
   const isBucket = grade === 'qps' && controlBehavior.endsWith('-bucket');
   if (rule.burstCount > 0 && !(isBucket && controlBehavior !== 'leaky-bucket')) {
     return 'has a burstCount, which only a token bucket uses.';
+  }
+  const wantsToWait = rule.maxQueueingTimeMs && rule.maxQueueingTimeMs !== DEFAULT_QUEUEING_MS && !rule.maxWaitMs;
+  if (wantsToWait && grade === 'qps' && controlBehavior.endsWith('-window')) {
+    return 'has a maxQueueingTimeMs, which a window ignores, as in Sentinel. To let calls wait, set maxWaitMs.';
   }
   if (count > 0 && count < 1 && !isBucket && controlBehavior !== 'warm-up-queue') {
     return `has count ${count}, which admits no whole call. Lengthen its interval, or use 'token-bucket'.`;

@@ -3,11 +3,7 @@ import type { Resource } from '../../kernel/runtime/resource.js';
 
 /** When each locked-out key is let in again. */
 export class LockOuts extends KeyTable<number> {
-  constructor(
-    readonly durationMs: number,
-    maxKeys: number,
-    resource: Resource,
-  ) {
+  constructor(maxKeys: number, resource: Resource) {
     super(maxKeys, {
       isIdle: (until, now) => until <= now,
       weightOf: (until) => until,

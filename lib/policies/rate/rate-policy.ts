@@ -15,6 +15,7 @@ import { RateCharge } from './rate-charge.js';
 /** A rate that counts in this process: in total, or for each key. A subclass says which keys a call has. */
 export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Policy<Rule> implements LocalRate {
   abstract override readonly kind: BlockKind;
+  readonly isVariable: boolean = false;
   answersAs: Check = this;
   /** False if the starts that count are not those of the calls that it applies to. */
   recordsStarts = true;
@@ -29,8 +30,12 @@ export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Polic
     previous?: Policy,
   ) {
     super(rule, resource);
-    if (previous instanceof RatePolicy) allowances.inherit(previous.allowances, resource.clock.now());
+    const earlier = previous instanceof RatePolicy ? previous.allowances : allowances;
+    if (earlier !== allowances) allowances.inherit(earlier, resource.clock.now());
   }
+
+  /** Whether all of its calls have the key ''. */
+  readonly isTotal: boolean = true;
 
   abstract keysOf(attempt: Attempt): Keys;
   abstract keyToReset(key: string): string | undefined;
@@ -84,6 +89,14 @@ export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Polic
 
   limitOf(_key: string): QuotaLimit | undefined {
     return undefined;
+  }
+
+  lockMsOf(_key: string): number {
+    return 0;
+  }
+
+  recall(_key: string): boolean {
+    return true;
   }
 
   lockOut(key: string, until: number, now: number): void {
@@ -171,8 +184,9 @@ export abstract class RatePolicy<Rule extends BaseRule = BaseRule> extends Polic
   }
 
   private effectOfRefusal(key: string): Denial['effect'] {
-    const { lockOuts, allowances } = this;
-    if (lockOuts !== undefined) return (now) => this.lockOut(key, now + lockOuts.durationMs, now);
+    const { allowances } = this;
+    const lockMs = this.lockMsOf(key);
+    if (lockMs > 0) return (now) => this.lockOut(key, now + lockMs, now);
     // A key that keeps coming back goes last among those that have used as much.
     const state = allowances.table && allowances.table.size * 2 > allowances.table.maxKeys && allowances.find(key);
     return state ? (now) => allowances.put(key, state, now) : undefined;

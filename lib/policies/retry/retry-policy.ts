@@ -3,6 +3,8 @@ import { TimeoutException } from '../../kernel/errors/exceptions.js';
 import type { Plan } from '../../kernel/plan.js';
 import { type Listener, Policy, type Retrier } from '../../kernel/policy.js';
 import type { Resource } from '../../kernel/runtime/resource.js';
+import { DURATION, durationMs } from '../../kernel/util/duration.js';
+import { checkOption } from '../../kernel/util/options.js';
 import { quote } from '../../kernel/util/text.js';
 import { RetryBudget } from './budget.js';
 import { requestedPauseMs } from './retry-after.js';
@@ -41,7 +43,8 @@ export class RetryPolicy extends Policy<ValidRetryRule> implements Listener, Ret
     const requestedMs = attempt.consult(() => requestedPauseMs(error, now), 0);
     if (requestedMs > maxBackoffMs || !this.spendBudget(now)) return undefined;
     // The jitter comes on top of a requested pause, or all who were told the same time would return together.
-    const jitterMs = Math.random() * Math.min(maxBackoffMs, backoffMs * 2 ** (call.attempts - 1));
+    const jitterMs =
+      chosenPauseMs(attempt) ?? Math.random() * Math.min(maxBackoffMs, backoffMs * 2 ** (call.attempts - 1));
     const delayMs = Math.min(maxBackoffMs, Math.max(0, requestedMs) + jitterMs);
     const { runtime, name, stats } = this.resource;
     stats.retries++;
@@ -74,4 +77,15 @@ export class RetryPolicy extends Policy<ValidRetryRule> implements Listener, Ret
     if (error instanceof TimeoutException && !this.rule.idempotent) return false;
     return attempt.consult(() => operation.retryIf?.(error) ?? operation.retryIf === undefined, false);
   }
+}
+
+/** Undefined if the operation has no function for it, or that fails. */
+function chosenPauseMs(attempt: Attempt): number | undefined {
+  const { operation, attempts } = attempt.call;
+  if (operation.backoff === undefined) return undefined;
+  return attempt.consult(() => {
+    const pause = operation.backoff!(attempts, attempt.error) ?? null;
+    checkOption('@Retry', 'the result of backoff', pause, DURATION);
+    return durationMs(pause);
+  }, undefined);
 }

@@ -26,7 +26,8 @@ local function slotAt(s, slot)
 end
 
 local function slotStart(limit, time)
-  local start = floor(time / limit.slotMs) * limit.slotMs
+  local origin = limit.origin or 0
+  local start = floor((time - origin) / limit.slotMs) * limit.slotMs + origin
   return (limit.buckets or start < time) and start or time
 end
 
