@@ -26,6 +26,10 @@ describe.each(ADAPTERS)('plain decorators on handlers, on %s', (adapter) => {
     @Get('class') ofClass() {
       return this.helper() + this.helper();
     }
+    @Post('reset')
+    @UseGuards(nobody)
+    @RateLimit({ limit: (request) => request.user.limit, defaultLimit: 1, per: '1m' })
+    reset() {}
     @Get('free') @RateLimit({ limit: Infinity, per: '1m' }) free() {}
     @Get('skip') @SkipSentinel() skip() {}
     @Get('staff') @RateLimit({ limit: 1, per: 500, skipIf: (request) => request.query.staff }) staff() {}
@@ -44,6 +48,12 @@ describe.each(ADAPTERS)('plain decorators on handlers, on %s', (adapter) => {
     expect(await statuses(3, () => http.post('/login'))).toEqual([401, 401, 429]);
     await http.post('/login').expect('Retry-After', '900');
     expect(sentinel.stats('POST /login').blocked).toBe(2);
+  });
+
+  it('counts a rejected request, which has no limit of its own, by the default', async () => {
+    const { http } = await serve(adapter, [Api]);
+
+    expect(await statuses(2, () => http.post('/reset'))).toEqual([401, 429]);
   });
 
   it("gives a class's limit to each handler that has none of its own, and not to a helper", async () => {

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { Calendar } from '../../lib/algorithms/rate/calendar.js';
+import { limitOf } from '../../lib/dashboard/page/words.js';
 import { flush, SEEDED, setup } from '../support/engine.js';
 import { describeWith } from '../support/programs.js';
 import { eventually, fleet, ownServer, suiteServer } from '../support/redis.js';
@@ -109,6 +110,13 @@ test("a window says that it ignores a maxQueueingTimeMs, unless that is Sentinel
   const logsOf = (maxQueueingTimeMs) => setup({ flow: [{ resource: 'r', count: 1, maxQueueingTimeMs }] }).logs;
 
   expect([logsOf(500), logsOf(2000)]).toEqual([[], [expect.stringContaining('set maxWaitMs')]]);
+});
+
+test('the dashboard says where a limit comes from', () => {
+  const rule = { paramPath: 'user.id', count: 0, countFrom: { paramPath: 'user.quota' }, resets: 'monthly' };
+  const [loaded] = setup({ paramFlow: [{ resource: 'r', group: 'api', ...rule }] }).sentinel.rules.paramFlow.getRules();
+
+  expect(limitOf('paramFlow', loaded)).toBe('user.quota monthly (UTC) for each user.id, shared by api');
 });
 
 test('a range of addresses stands for each in it, wherever a rule lists them', () => {

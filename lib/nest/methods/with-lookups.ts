@@ -9,22 +9,27 @@ export function withLookups(
   lookups: Record<string, Lookup>,
   kind: MethodKind | undefined,
 ): Runner {
-  const entries = Object.entries(lookups);
+  const entries = Object.entries(lookups).map(([name, lookup]) => ({ name, lookup }));
+  const blank = Object.fromEntries(entries.map(({ name }) => [name, undefined]));
   return (resource, operation, self, args, options) => {
-    const values: Record<string, unknown> = {};
+    const values: Record<string, unknown> = { ...blank };
     let pending: Promise<unknown>[] | undefined;
-    for (const [name, lookup] of entries) {
+    for (const { name, lookup } of entries) {
       const value = (values[name] = lookUp(lookup, self, args, resource.clock));
       if (!(value instanceof Promise)) continue;
       if (kind === undefined || kind === 'sync') {
         throw new TypeError(`${lookup.label} is async, but the method cannot wait for it. Make the method async.`);
       }
-      (pending ??= []).push(value.then((result) => (values[name] = result)));
+      (pending ??= []).push(keepIn(values, name, value));
     }
     const call = { signal: options?.signal, request: { values } };
     if (pending === undefined) return runner()(resource, operation, self, args, call);
     return after(Promise.all(pending), kind, () => runner()(resource, operation, self, args, call));
   };
+}
+
+async function keepIn(values: Record<string, unknown>, name: string, result: Promise<unknown>): Promise<void> {
+  values[name] = await result;
 }
 
 function after(ready: Promise<unknown>, kind: MethodKind | undefined, run: () => unknown): unknown {

@@ -46,7 +46,7 @@ export class NumberReader {
     this.reader = new KeyReader(source);
   }
 
-  /** NaN for a request that a guard has turned away before it had the value. */
+  /** NaN for a request that a guard has turned away before it had the value, if there is no default. */
   read(attempt: Attempt): number {
     let value: unknown;
     try {
@@ -55,7 +55,8 @@ export class NumberReader {
       return this.fallBack(attempt, error);
     }
     const number = this.kind.parse(value);
-    if (!Number.isNaN(number) || attempt.context.request?.isRejected) return number;
+    if (!Number.isNaN(number)) return number;
+    if (attempt.context.request?.isRejected) return this.byDefault ?? NaN;
     const isMissing = value === undefined || value === null || value === NOT_APPLICABLE;
     if (isMissing && this.byDefault !== undefined) return this.byDefault;
     const { paramIdx, paramPath } = this.source;
