@@ -2,7 +2,7 @@ import type { Resets } from '../algorithms/rate/calendar.js';
 import type { Attempt } from '../kernel/attempt.js';
 import { createCall } from '../kernel/call.js';
 import type { BlockException } from '../kernel/errors/exceptions.js';
-import type { Operation } from '../kernel/operation.js';
+import { CLIENT_CALL } from '../kernel/operation.js';
 import { tightestQuota } from '../kernel/tightest-quota.js';
 import { type Duration, durationMs, TIME_SPAN } from '../kernel/util/duration.js';
 import { checkOption, checkOptions, numberFrom, type OptionSpec, TEXT } from '../kernel/util/options.js';
@@ -56,8 +56,6 @@ const CONSUME_OPTIONS: OptionSpec<ConsumeFields> = {
   timeZone: TEXT,
 };
 
-const QUOTED: Operation = { invoke() {}, facesClient: true, hidesEntry: true };
-
 /** Serves `sentinel.consume`. Each name gets a rule for each interval that it is used with. */
 export class Consumptions {
   private readonly declared = new Map<string, Set<string>>();
@@ -71,7 +69,7 @@ export class Consumptions {
     checkOption(WHERE, 'limit', options.limit ?? null, LIMIT_NUMBER);
     const { limit, key, cost, blockFor = 0 } = options;
     const values = { rule: this.ruleFor(name, options), limit, key, blockFor };
-    const call = createCall(this.engine.resources.use(name), QUOTED, undefined, [], {
+    const call = createCall(this.engine.resources.use(name), CLIENT_CALL, undefined, [], {
       count: cost,
       request: { values },
     });

@@ -72,9 +72,8 @@ type Figures = Pick<Reading, 'used' | 'remaining' | 'afterMs'>;
 function readHere(rate: RatePolicy, key: string, terms: QuotaLimit): Figures {
   const [limiter, now] = [rate.limiterOf(key), rate.resource.clock.now()];
   const state = rate.allowances.find(key) ?? limiter.create(now);
-  const { remaining, resetMs } = quotaOf(limiter, state, terms, now);
+  const { used = 0, remaining, resetMs } = quotaOf(limiter, state, terms, now);
   const lockedMs = rate.lockOuts?.leftMs(key, now) ?? 0;
-  const used = limiter.used(state, now);
   return lockedMs > 0 ? { used, remaining: 0, afterMs: lockedMs } : { used, remaining, afterMs: resetMs };
 }
 

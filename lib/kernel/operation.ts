@@ -22,6 +22,9 @@ export interface Operation extends FailurePolicy {
 }
 /* eslint-enable @typescript-eslint/no-explicit-any */
 
+/** For a client's call whose body the engine does not run, such as a handler of Nest's. */
+export const CLIENT_CALL: Operation = { invoke() {}, facesClient: true, hidesEntry: true };
+
 /** Runs calls whose bodies give one kind of result. */
 export type Runner = (
   resource: Resource,

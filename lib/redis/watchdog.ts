@@ -35,10 +35,6 @@ export class Watchdog {
     return this.watches.delete(watch);
   }
 
-  isWatching(watch: Watch): boolean {
-    return this.watches.has(watch);
-  }
-
   /** Rejects with `late()` unless `reply` settles in time. */
   limit<T>(reply: Promise<T>, limitMs: number, late: () => Error): Promise<T> {
     return new Promise((resolve, reject) => {

@@ -13,7 +13,7 @@ export interface Lookup {
   readonly read: LookupFunction;
 }
 
-export const LOOKUP_TIMEOUT_MS = 5000;
+const LOOKUP_TIMEOUT_MS = 5000;
 
 /** The value or a `FailedLookup`, or if the function is async a promise of one of them. */
 export function lookUp({ label, read }: Lookup, self: unknown, args: readonly unknown[], clock: Clock): unknown {

@@ -44,3 +44,8 @@ export function allDeclarations(object: object): Declarations[] {
 export function allSites(object: object): MethodSite[] {
   return allDeclarations(object).flatMap(({ sites }) => sites);
 }
+
+/** The wrappers of one method, the nearest class's first. */
+export function sitesOfMethod(object: object, key: string | symbol): MethodSite[] {
+  return allSites(object).filter((site) => site.key === key);
+}

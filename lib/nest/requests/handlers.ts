@@ -1,7 +1,7 @@
 import type { Type } from '@nestjs/common';
 import { type ApplicationConfig, MetadataScanner, type ModulesContainer } from '@nestjs/core';
 import { type Candidate, modulePathOf } from '../compat/route-paths.js';
-import { allSites } from '../methods/declarations.js';
+import { sitesOfMethod } from '../methods/declarations.js';
 import { isHandler } from '../methods/operation.js';
 import type { Transport } from '../transports/transport.js';
 import { TRANSPORTS } from '../transports/transports.js';
@@ -21,7 +21,7 @@ export interface AppClass {
 
 function expectsRoute({ type, key, method }: Candidate): boolean {
   if (Reflect.hasMetadata(ROUTE_METADATA, method)) return true;
-  return isHandler(method) && allSites(type.prototype).some((site) => site.key === key && site.uses.length > 0);
+  return isHandler(method) && sitesOfMethod(type.prototype, key).some(({ uses }) => uses.length > 0);
 }
 
 /** @param transportsOf The transports whose handlers to look for in a class. */

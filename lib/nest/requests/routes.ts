@@ -2,9 +2,9 @@ import type { ExecutionContext } from '@nestjs/common';
 import type { Priority } from '../../algorithms/overload/pacer.js';
 import type { Engine } from '../../core/engine.js';
 import type { Lookup } from '../../core/plain/lookups.js';
-import type { Operation } from '../../kernel/operation.js';
+import { CLIENT_CALL, type Operation } from '../../kernel/operation.js';
 import { ALL_ROUTES } from '../../rules/registry.js';
-import { allSites } from '../methods/declarations.js';
+import { sitesOfMethod } from '../methods/declarations.js';
 import { declareUses, type PlainUse, rateLimitUse, type Translated, usesOf } from '../methods/plain-uses.js';
 import type { Transport } from '../transports/transport.js';
 import { type EventChoices, type EventOptions, mergeChoices } from './event-options.js';
@@ -34,9 +34,6 @@ export interface HandlerRoute extends Route {
   /** Whether `@SentinelResource` has the route's name, and so counts its calls instead of the stages. */
   readonly isMethod: boolean;
 }
-
-/** Nest runs the handler, so the engine has nothing to invoke. */
-const HANDLER: Operation = { invoke() {}, facesClient: true, hidesEntry: true };
 
 /** The app's routes. Making it declares their resources and their rules. */
 export class Routes {
@@ -73,7 +70,7 @@ export class Routes {
   /** A route that no handler of the app's stands for. */
   withoutHandler(transport: Transport, name: string): Route {
     const stages = this.stagesOf(...new Set([name, ALL_ROUTES]));
-    return { transport, name, priority: 'normal', stages, operation: HANDLER };
+    return { transport, name, priority: 'normal', stages, operation: CLIENT_CALL };
   }
 
   private add(handler: RouteHandler): void {
@@ -93,7 +90,7 @@ export class Routes {
     const [name] = names;
     const own: RouteMetadata | undefined = Reflect.getMetadata(ROUTE_METADATA, method);
     const shared: RouteMetadata | undefined = Reflect.getMetadata(ROUTE_METADATA, type);
-    const sites = allSites(type.prototype).filter((site) => site.key === key);
+    const sites = sitesOfMethod(type.prototype, key);
     const namesake = sites.find((site) => !site.isImplicit && site.resourceName === name);
     const isMethod = namesake !== undefined;
     const [outer, inner] = [shared, own].map((metadata) => (metadata === SKIP ? undefined : metadata));
@@ -105,7 +102,7 @@ export class Routes {
     const hasOwnUses = sites.some(({ uses }) => uses.some(({ isAroundMethod }) => !isAroundMethod));
     if (own === SKIP && hasOwnUses) throw new TypeError(`${type.name}.${key} has @SkipSentinel and limits. Keep one.`);
     if ((own ?? shared) === SKIP && !hasOwnUses) {
-      return { ...route, priority: undefined, stages: this.stagesOf(), operation: HANDLER };
+      return { ...route, priority: undefined, stages: this.stagesOf(), operation: CLIENT_CALL };
     }
     const rules = { ...outer?.rules, ...inner?.rules };
     const owner = `@SentinelRoute on ${type.name}.${key}`;
@@ -118,7 +115,7 @@ export class Routes {
     }
     this.declareDefaults(handler, { ...rules, ...translation.rules, ...namesake?.options.rules });
     const { rules: _rules, priority, ...failurePolicy } = { ...outer, ...inner };
-    const operation = { ...HANDLER, ...failurePolicy, isFailure: options.isFailure ?? failurePolicy.isFailure };
+    const operation = { ...CLIENT_CALL, ...failurePolicy, isFailure: options.isFailure ?? failurePolicy.isFailure };
     Object.assign(route, { lookups: translation.lookups });
     const entered = isMethod ? [] : [name];
     // An event is no part of the traffic that `*` is about, so it meets only the rules that were meant for it.

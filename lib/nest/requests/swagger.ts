@@ -1,6 +1,6 @@
 import { RequestMethod } from '@nestjs/common';
 import { MetadataScanner, type ModulesContainer } from '@nestjs/core';
-import { allSites } from '../methods/declarations.js';
+import { sitesOfMethod } from '../methods/declarations.js';
 import { usesOf } from '../methods/plain-uses.js';
 import type { ValidHttpOptions } from './http-options.js';
 import { ROUTE_METADATA, type RouteMetadata, SKIP } from './route-options.js';
@@ -44,7 +44,7 @@ export function describeLimits(modules: ModulesContainer, options: ValidHttpOpti
 }
 
 function isLimited(type: { prototype: Record<string, object> }, key: string, options: ValidHttpOptions): boolean {
-  const uses = usesOf(allSites(type.prototype).filter((site) => site.key === key));
+  const uses = usesOf(sitesOfMethod(type.prototype, key));
   const limits = uses.filter(({ decorator }) => decorator === 'RateLimit');
   const own: RouteMetadata | undefined = Reflect.getMetadata(ROUTE_METADATA, type.prototype[key]);
   if (own !== SKIP && limits.some(({ translate }) => translate)) return true;

@@ -15,7 +15,7 @@ export interface KeySource {
 }
 
 /** `values` holds what the functions of the call's decorators have looked up. */
-export const REQUEST_ROOTS = 'ip method headers params query body cookies session user keys values'.split(' ');
+const REQUEST_ROOTS = 'ip method headers params query body cookies session user keys values'.split(' ');
 
 export function hasKey({ paramIdx, paramPath }: KeySource): boolean {
   return paramIdx !== undefined || paramPath !== undefined;
